@@ -36,7 +36,7 @@ def check_every_node(model, n):
     compiler = Compiler(member(model, n), graph, n)
     network, tables = compiler.decision(), compiler.tables
     meanings = [meaning(graph, word) for word in words]
-    bounds = reaches(graph.accepts, len(model.alphabet))
+    bounds = reaches(graph)
     places, wires = [], []
     for node, column in compiler._columns.items():
         for i, table in column.items():

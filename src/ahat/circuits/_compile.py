@@ -13,7 +13,6 @@ from ahat.errors import InvalidTypeError, InvalidValueError, short_traceback
 from ahat.generation import Family, Member, member
 from ahat.graph import ModelGraph
 from ahat.middle import NormalGraph, normal_form
-from ahat.model import framing
 from ahat.transformer import Transformer, check_model
 
 
@@ -34,7 +33,7 @@ def to_circuit(model: Transformer | Family, n: int) -> Circuit:
     """
     subject = model if isinstance(model, Family) else check_model(model, "to_circuit")
     chosen = member(subject, n := whole_argument("n", n))
-    return compiled(chosen, compilable_graph(chosen.model), n)
+    return within_bound(chosen, compilable_graph(chosen.model), n)
 
 
 @short_traceback
@@ -52,31 +51,36 @@ def depth_bound(model: Transformer) -> int:
             "depth_bound got a Family, whose depth may grow with n. Pass family.model(n), or "
             "measure its depths with ahat.circuits.growth."
         )
-    graph = compilable_graph(check_model(model, "depth_bound"), "depth_bound")
-    return graph_depth(graph.accepts, len(framing(model).alphabet))
+    return proved_depth(compilable_graph(check_model(model, "depth_bound"), "depth_bound"))
 
 
-def compiled(model: Transformer | Member, graph: ModelGraph, n: int) -> Circuit:
+def proved_depth(graph: NormalGraph) -> int:
+    """The lesser of the bounds for the normal form and for the model as it was written."""
+    return min(graph_depth(graph), graph_depth(graph.written))
+
+
+def within_bound(chosen: Member, graph: NormalGraph, n: int) -> Circuit:
+    """The normal form's circuit, unless it is deeper than that of the model as written can be."""
+    circuit, bound = compiled(chosen, graph, n), graph_depth(graph.written)
+    fits = graph_depth(graph) <= bound or circuit.depth <= bound
+    return circuit if fits else compiled(chosen, graph.written, n)
+
+
+def compiled(chosen: Member, graph: ModelGraph, n: int) -> Circuit:
     """The circuit of a checked graph at a checked length."""
-    with _compiler(model, graph, n) as compiler:
+    with closing(Compiler(chosen, graph, n)) as compiler:
         return Circuit(compiler.decision())
 
 
 def compiled_column(
-    model: Transformer | Member, graph: ModelGraph, coordinate: int, n: int
+    chosen: Member, graph: ModelGraph, coordinate: int, n: int
 ) -> tuple[Network, list[tuple[int, Exact]]]:
     """One coordinate of the last layer, and the (position from 0, value) that each output tests.
 
     The error signal is set where the coordinate is undefined at some position of the word itself.
     """
-    with _compiler(model, graph, n) as compiler:
-        return compiler.values(compiler.graph.values(len(graph.layers))[coordinate])
-
-
-def _compiler(model: Transformer | Member, graph: ModelGraph, n: int) -> closing[Compiler]:
-    chosen = model if isinstance(model, Member) else member(model, n)
-    normal = graph if isinstance(graph, NormalGraph) else normal_form(graph)
-    return closing(Compiler(chosen, normal, n))
+    with closing(Compiler(chosen, graph, n)) as compiler:
+        return compiler.values(graph.values(len(graph.layers))[coordinate])
 
 
 def compilable_graph(model: Transformer, function: str = "to_circuit") -> NormalGraph:

@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 from ahat._limits import whole_argument
 from ahat.circuits._circuit import Circuit
-from ahat.circuits._compile import compilable_graph, compiled
+from ahat.circuits._compile import compilable_graph, proved_depth, within_bound
 from ahat.circuits._growth_view import growth_chart, growth_page
-from ahat.circuits.compiler._depth import counts_tokens, graph_depth
+from ahat.circuits.compiler._depth import counts_tokens
 from ahat.datatypes import laws_of
 from ahat.display import Progress, Table, count_text, legible, plot, pretty, table_lines, to_html
 from ahat.errors import InvalidTypeError, InvalidValueError, LimitError, short_traceback
 from ahat.generation import Family, member
-from ahat.model import decides, framing
+from ahat.model import decides
 from ahat.sizes import check_sizes
 from ahat.transformer import Transformer, check_model
 
@@ -126,7 +126,7 @@ def growth(model: Transformer | Family, *, lengths: Iterable[int] | None = None)
         for n in chosen:
             try:
                 at = member(model, n)
-                circuits[n] = compiled(at, graph_for(at.model), n)
+                circuits[n] = within_bound(at, graph_for(at.model), n)
             except (LimitError, InvalidValueError) as error:
                 # A default length may be past what a family's model takes.
                 if not circuits or not (lengths is None or isinstance(error, LimitError)):
@@ -139,8 +139,7 @@ def growth(model: Transformer | Family, *, lengths: Iterable[int] | None = None)
         return GrowthReport(circuits, None, None, reason, refusal)
     graph = graph_for(model)
     name, reason = _classify(model, counts_tokens(graph.accepts))
-    bound = graph_depth(graph.accepts, len(framing(model).alphabet))
-    return GrowthReport(circuits, bound, name, reason, refusal)
+    return GrowthReport(circuits, proved_depth(graph), name, reason, refusal)
 
 
 def _lengths(longest: int | None, lengths: Iterable[int] | None) -> list[int]:

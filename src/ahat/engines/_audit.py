@@ -117,7 +117,7 @@ def _differences(graph: ModelGraph, word: Interpreter, record: Record) -> Iterat
     read, logit = graph.readout(len(positions)), exact_value(record.logit)
     if word.value(graph.logit, read) != logit:
         yield "the logit"
-    if isinstance(graph, NormalGraph) and word.value(graph.accepts, read) != (logit > 0):
+    if word.value(graph.accepts, read) != (logit > 0):
         yield "the decision"
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from ahat.datatypes import Datatype
 from ahat.graph._boxes import BlackBox
-from ahat.graph._nodes import FALSE, Node, Rule, topological
+from ahat.graph._builder import NodeBuilder
+from ahat.graph._nodes import FALSE, ZERO_NODE, Node, Rule, topological
 from ahat.model import Framing, Site
 
 
@@ -59,6 +60,11 @@ class ModelGraph:
     @property
     def logit(self) -> Node:
         return self.classifier.outputs[0]
+
+    @functools.cached_property
+    def accepts(self) -> Node:
+        """The Boolean node for "the logit is positive"."""
+        return NodeBuilder(self.datatype).less(ZERO_NODE, self.logit)
 
     @property
     def has_boxes(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ahat.datatypes import Datatype, laws_of
-from ahat.graph import ZERO_NODE, Apply, Attend, ModelGraph, Node, NodeBuilder, topological
+from ahat.graph import Apply, Attend, ModelGraph, Node, topological
 from ahat.middle._algebra import Algebra
 from ahat.middle._rules import normal
 from ahat.model import Framing, Site
@@ -15,12 +15,15 @@ from ahat.model import Framing, Site
 class NormalGraph(ModelGraph):
     """A graph in normal form. Each stage has the values and the failure that it had before.
 
-    `accepts` is the Boolean node for "the logit is positive". `of` maps each node of the graph
-    that was rewritten to its normal form.
+    `written` is the graph that was rewritten, and `of` maps each of its nodes to its normal form.
     """
 
-    accepts: Node
+    written: ModelGraph = field(compare=False)
     of: Mapping[Node, Node] = field(compare=False)
+
+    @functools.cached_property
+    def accepts(self) -> Node:
+        return self.of[self.written.accepts]
 
     @functools.cached_property
     def sites(self) -> dict[Node, Site]:
@@ -43,11 +46,9 @@ def normal_form(graph: ModelGraph) -> NormalGraph:
 
 
 def _rewritten(graph: ModelGraph) -> NormalGraph:
-    decision = NodeBuilder(graph.datatype).less(ZERO_NODE, graph.logit)
     rankings = [head.ranking for head in graph.heads()]
-    new = normal_nodes(graph.datatype, [*graph.sites, *rankings, decision], graph.framing)
-    parts = graph.mapped(new.__getitem__)
-    return NormalGraph(**vars(parts), accepts=new[decision], of=new)
+    new = normal_nodes(graph.datatype, [*graph.sites, *rankings, graph.accepts], graph.framing)
+    return NormalGraph(**vars(graph.mapped(new.__getitem__)), written=graph, of=new)
 
 
 _remembered = functools.lru_cache(maxsize=64)(_rewritten)

@@ -24,13 +24,14 @@ from ahat.graph import (
     Apply,
     Attend,
     Constant,
+    ModelGraph,
     Node,
     Undefined,
     describe,
     make,
     topological,
 )
-from ahat.middle import NormalGraph, read_by_sign
+from ahat.middle import read_by_sign
 from ahat.model import visible
 
 Row: TypeAlias = tuple[Value, ...]
@@ -43,12 +44,12 @@ _DECISIVE = {ops.AND: ZERO_CODE, ops.OR: ONE_CODE}
 class Compiler:
     """Works back from the classifier's position, so only what the decision needs is built."""
 
-    def __init__(self, chosen: Member, graph: NormalGraph, n: int) -> None:
+    def __init__(self, chosen: Member, graph: ModelGraph, n: int) -> None:
         self.chosen, self.graph = chosen, graph
         self.gates = Gates(chosen.alphabet.tokens, n)
         self.gates.subject = f"compiling it at n = {n}"
         self.tables = Tables(self.gates)
-        self.pointwise = Pointwise(self.tables, graph.datatype)
+        self.pointwise = Pointwise(self.tables, graph)
         self.averages = Averages(self.tables, graph.datatype)
         # The tokens that every word has: markers and padding.
         self._frame = graph.framing.frame(chosen.padded(np.zeros(n, np.intp)))
@@ -94,7 +95,7 @@ class Compiler:
                 yield
         except LimitError as limit:
             node, position = self._current
-            site = self.graph.sites[node]
+            site = self.graph.sites.get(node, self.graph.classifier.site)
             locate(limit, f"{site}, position {position + 1}, the node {describe(node):.200}")
             raise
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from ahat.circuits.compiler._atoms import ONE_HOT_DEPTH, TALLY_DEPTH
 from ahat.circuits.compiler._averages import ADDING
+from ahat.circuits.compiler._pointwise import most_fused
 from ahat.circuits.compiler._selection import SELECTED_DEPTH, WINNER_DEPTH
 from ahat.circuits.compiler._wiring import DNF_DEPTH
 from ahat.datatypes import ops
-from ahat.graph import TOKEN, At, Attend, Node, operation_of, topological
+from ahat.graph import TOKEN, At, Attend, ModelGraph, Node, operation_of, topological
 
 # One `Tables.apply` on any operands: their wires, read as an atom.
 _APPLY = DNF_DEPTH + ONE_HOT_DEPTH
@@ -42,22 +43,23 @@ class Reach(NamedTuple):
         return self.atoms + DNF_DEPTH * (self.source is None or self.traded)
 
 
-def graph_depth(root: Node, tokens: int) -> int:
-    """The bound for a graph over an alphabet of so many tokens."""
-    return reaches(root, tokens).get(root, Reach(0, TOKEN)).wires
+def graph_depth(graph: ModelGraph) -> int:
+    """The bound for the circuits that `Compiler` makes of this very graph."""
+    return reaches(graph).get(graph.accepts, Reach(0, TOKEN)).wires
 
 
-def reaches(root: Node, tokens: int) -> dict[Node, Reach]:
+def reaches(graph: ModelGraph) -> dict[Node, Reach]:
     """The bound for each node that depends on the word."""
+    tokens = len(graph.framing.alphabet)
     # Up to three tokens, a set of them takes one NOT or one OR.
     found: dict[Node, Reach] = {TOKEN: Reach(1 if tokens <= 3 else ONE_HOT_DEPTH, TOKEN)}
-    for node in topological([root]):
+    for node in topological([graph.accepts]):
         varying = [found[arg] for arg in dict.fromkeys(node.args) if arg in found]
         if isinstance(node, Attend) and varying:
             score, value = (found.get(arg) for arg in node.args)
             found[node] = _head(node, score, value or Reach(0, TOKEN), tokens)
         elif varying:
-            found[node] = _pointwise(node, varying)
+            found[node] = _pointwise(node, varying, most_fused(graph))
     return found
 
 
@@ -72,7 +74,7 @@ def counts_tokens(root: Node) -> bool:
     return False
 
 
-def _pointwise(node: Node, operands: Sequence[Reach]) -> Reach:
+def _pointwise(node: Node, operands: Sequence[Reach], fused: int) -> Reach:
     first = operands[0]
     if isinstance(node, At) and first.source is not None:
         return first._replace(source=(node.side, first.source))
@@ -83,7 +85,7 @@ def _pointwise(node: Node, operands: Sequence[Reach]) -> Reach:
     if operation is ops.LOOKUP:
         return Reach(wires + _MULTIPLEXER)
     spans = len({operand.source or k for k, operand in enumerate(operands)})
-    if operation is ops.LINEAR and spans > 2:
+    if operation is ops.LINEAR and spans > fused:
         # A balanced tree, in which the terms of one source count as one.
         return Reach(wires + ONE_HOT_DEPTH + _APPLY * ((spans - 1).bit_length() - 1))
     return Reach(wires + ONE_HOT_DEPTH)

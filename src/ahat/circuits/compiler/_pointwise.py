@@ -24,7 +24,8 @@ from ahat.circuits.compiler._tables import COMPUTED, Function, Tables
 from ahat.datatypes import Datatype, Operation, brief, ops
 from ahat.display import listing
 from ahat.errors import LimitError
-from ahat.graph import Apply, At, Call, Constant, Node, Undefined, evaluate, topological
+from ahat.graph import Apply, At, Call, Constant, ModelGraph, Node, Undefined, evaluate, topological
+from ahat.middle import NormalGraph
 from ahat.tracing import OverBudget, budget
 
 # A wide node over more sets of atoms than this is taken apart, since their product is exponential.
@@ -37,8 +38,8 @@ _PER_CALL = 4 * COMPUTED
 class Pointwise:
     """Applies nodes to values. The meaning of every node is the graph's own `evaluate`."""
 
-    def __init__(self, tables: Tables, datatype: Datatype) -> None:
-        self.tables, self.datatype = tables, datatype
+    def __init__(self, tables: Tables, graph: ModelGraph) -> None:
+        self.tables, self.datatype, self._fused = tables, graph.datatype, most_fused(graph)
         self._functions: dict[Node, Function] = {}
         self._add, self._multiply = tables.strict(operator.add), tables.strict(operator.mul)
 
@@ -49,7 +50,7 @@ class Pointwise:
     def apply(self, node: Node, operands: Sequence[Value]) -> Value:
         if isinstance(node, Apply) and node.operation is ops.LOOKUP:
             return self.lookup(operands[0], operands[1:])
-        if isinstance(node, Apply) and node.operation is ops.LINEAR and _is_long(operands):
+        if isinstance(node, Apply) and node.operation is ops.LINEAR and self._is_long(operands):
             return self._linear(node, operands)
         if node not in self._functions:
             faster = _ON_ARRAYS.get(node.operation) if isinstance(node, Apply) else None
@@ -98,6 +99,12 @@ class Pointwise:
         compute = self._call if type(node) is Call else evaluate
         result = compute(self.datatype, node, [numbers[code] for code in codes])
         return NO_VALUE if result is None else self.tables.code(result)
+
+    def _is_long(self, terms: Sequence[Value]) -> bool:
+        """Whether a sum is better taken two terms at a time."""
+        spans = {value.atoms for value in terms if isinstance(value, ValueTable)}
+        is_large = len(spans) > self._fused and cells(atoms_of(terms)) > _SMALL_TABLE
+        return is_large or len(spans) > _MOST_SPANS
 
     def _linear(self, node: Apply, operands: Sequence[Value]) -> Value:
         tables = self.tables
@@ -151,10 +158,12 @@ def _is_wide(operands: Sequence[Value]) -> bool:
     return len({value.atoms for value in operands if isinstance(value, ValueTable)}) > _MOST_SPANS
 
 
-def _is_long(terms: Sequence[Value]) -> bool:
-    """Whether a sum is better taken two terms at a time."""
-    spans = {value.atoms for value in terms if isinstance(value, ValueTable)}
-    return len(spans) > _MOST_SPANS or (len(spans) > 2 and cells(atoms_of(terms)) > _SMALL_TABLE)
+def most_fused(graph: ModelGraph) -> int:
+    """A sum over so many sets of atoms is one table, however large.
+
+    A normal form has made one sum of any nest of additions, whose tables were each over two.
+    """
+    return 2 if isinstance(graph, NormalGraph) else _MOST_SPANS
 
 
 def _equal(x: Entries, y: Entries) -> Entries:
