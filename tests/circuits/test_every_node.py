@@ -44,7 +44,7 @@ def check_every_node(model, n):
                 places.append((node, i, code))
                 wires.append(wire)
             if isinstance(table, ValueTable):
-                assert len(table.atoms) == 1 or bounds[node].source is None
+                assert len(table.atoms) == 1 or not bounds[node].single
                 for atom in table.atoms:
                     # Runs of two states and their complement take the most levels.
                     runs = tuple(state for state in range(min(atom.size, 9)) if state % 3)

@@ -10,6 +10,7 @@ import numpy as np
 from ahat.circuits._gates import FALSE_WIRE, TRUE_WIRE, Gates, Network
 from ahat.circuits.compiler._atoms import NO_VALUE, ONE_CODE, ZERO_CODE, Value, make_value
 from ahat.circuits.compiler._averages import ADDING, Averages
+from ahat.circuits.compiler._depth import of_one_table
 from ahat.circuits.compiler._pointwise import CompiledScore, Pointwise
 from ahat.circuits.compiler._selection import Selection
 from ahat.circuits.compiler._tables import COMPUTED, Tables
@@ -49,7 +50,7 @@ class Compiler:
         self.gates = Gates(chosen.alphabet.tokens, n)
         self.gates.subject = f"compiling it at n = {n}"
         self.tables = Tables(self.gates)
-        self.pointwise = Pointwise(self.tables, graph)
+        self.pointwise = Pointwise(self.tables, graph, of_one_table(graph))
         self.averages = Averages(self.tables, graph.datatype)
         # The tokens that every word has: markers and padding.
         self._frame = graph.framing.frame(chosen.padded(np.zeros(n, np.intp)))

@@ -23,44 +23,54 @@ _MULTIPLEXER = 3 + ONE_HOT_DEPTH
 class Reach(NamedTuple):
     """What holds of a node's table at every length and position.
 
-    No wire from `Atom.among` on its atoms is deeper than `atoms`. With a `source` it has at most
-    one atom, the same for all nodes of that source. `traded` says that `Tables.apply` may first
-    trade that atom for several counts of tokens, which are no deeper.
+    No wire from `Atom.among` on its atoms is deeper than `atoms`. The nodes of one `source` are
+    functions of one table, so they have no atom but its own. If it is `single`, that is one atom at
+    most. `traded` says that `Tables.apply` may first trade that atom for several counts of tokens,
+    which are no deeper.
     """
 
     atoms: int
-    source: Hashable = None
+    source: Hashable
+    single: bool = False
     traded: bool = False
 
     @property
     def wires(self) -> int:
         """The depth of the wire for one of the table's values."""
-        return self.atoms + DNF_DEPTH * (self.source is None)
+        return self.atoms + DNF_DEPTH * (not self.single)
 
     @property
     def as_operand(self) -> int:
         """The same, where the table meets one over other atoms."""
-        return self.atoms + DNF_DEPTH * (self.source is None or self.traded)
+        return self.atoms + DNF_DEPTH * (not self.single or self.traded)
+
+
+_CONSTANT = Reach(0, TOKEN, single=True)
 
 
 def graph_depth(graph: ModelGraph) -> int:
     """The bound for the circuits that `Compiler` makes of this very graph."""
-    return reaches(graph).get(graph.accepts, Reach(0, TOKEN)).wires
+    return reaches(graph).get(graph.accepts, _CONSTANT).wires
 
 
 def reaches(graph: ModelGraph) -> dict[Node, Reach]:
     """The bound for each node that depends on the word."""
     tokens = len(graph.framing.alphabet)
     # Up to three tokens, a set of them takes one NOT or one OR.
-    found: dict[Node, Reach] = {TOKEN: Reach(1 if tokens <= 3 else ONE_HOT_DEPTH, TOKEN)}
+    found: dict[Node, Reach] = {TOKEN: Reach(1 if tokens <= 3 else ONE_HOT_DEPTH, TOKEN, True)}
     for node in topological([graph.accepts]):
         varying = [found[arg] for arg in dict.fromkeys(node.args) if arg in found]
         if isinstance(node, Attend) and varying:
             score, value = (found.get(arg) for arg in node.args)
-            found[node] = _head(node, score, value or Reach(0, TOKEN), tokens)
+            found[node] = _head(node, score, value or _CONSTANT, tokens)
         elif varying:
             found[node] = _pointwise(node, varying, most_fused(graph))
     return found
+
+
+def of_one_table(graph: ModelGraph) -> set[Node]:
+    """The nodes whose operands are functions of one table. Their own is no larger than that."""
+    return {node for node, reach in reaches(graph).items() if reach.source is not node}
 
 
 def counts_tokens(root: Node) -> bool:
@@ -76,33 +86,33 @@ def counts_tokens(root: Node) -> bool:
 
 def _pointwise(node: Node, operands: Sequence[Reach], fused: int) -> Reach:
     first = operands[0]
-    if isinstance(node, At) and first.source is not None:
+    if isinstance(node, At):
         return first._replace(source=(node.side, first.source))
-    if len(operands) == 1 or (first.source is not None and len(set(operands)) == 1):
+    if len(set(operands)) == 1:
         return first
     wires = max(operand.as_operand for operand in operands)
     operation = operation_of(node)
     if operation is ops.LOOKUP:
-        return Reach(wires + _MULTIPLEXER)
-    spans = len({operand.source or k for k, operand in enumerate(operands)})
+        return Reach(wires + _MULTIPLEXER, node)
+    spans = len({operand.source if operand.single else k for k, operand in enumerate(operands)})
     if operation is ops.LINEAR and spans > fused:
         # A balanced tree, in which the terms of one source count as one.
-        return Reach(wires + ONE_HOT_DEPTH + _APPLY * ((spans - 1).bit_length() - 1))
-    return Reach(wires + ONE_HOT_DEPTH)
+        return Reach(wires + ONE_HOT_DEPTH + _APPLY * ((spans - 1).bit_length() - 1), node)
+    return Reach(wires + ONE_HOT_DEPTH, node)
 
 
 def _head(node: Attend, score: Reach | None, value: Reach, tokens: int) -> Reach:
     guard = _APPLY * node.partial
+    if score is None and node.rule not in ADDING:
+        return value._replace(source=(node.args[0], node.mask, node.rule, value.source))
     if score is None:
+        atoms = value.wires + TALLY_DEPTH + guard
+        if node.partial or not value.single:
+            return Reach(atoms, node)
         # The sum and the average of one value are tables over the same count.
-        source = value.source and ((node.args, node.mask) if node.rule in ADDING else node)
-        if node.rule not in ADDING:
-            return value._replace(source=source)
-        return Reach(
-            value.wires + TALLY_DEPTH + guard, None if node.partial else source, tokens > 2
-        )
+        return Reach(atoms, (node.args, node.mask), single=True, traded=tokens > 2)
     if node.rule not in ADDING:
-        return Reach(max(score.wires + WINNER_DEPTH, value.as_operand) + _MULTIPLEXER + guard)
+        return Reach(max(score.wires + WINNER_DEPTH, value.as_operand) + _MULTIPLEXER + guard, node)
     # Keep the selected values, sum them, and divide by the count. Sum and scores are both guarded.
     kept = max(score.wires + SELECTED_DEPTH, value.as_operand) + ONE_HOT_DEPTH
-    return Reach(kept + DNF_DEPTH + TALLY_DEPTH + _APPLY + 2 * guard)
+    return Reach(kept + DNF_DEPTH + TALLY_DEPTH + _APPLY + 2 * guard, node)

@@ -38,8 +38,9 @@ _PER_CALL = 4 * COMPUTED
 class Pointwise:
     """Applies nodes to values. The meaning of every node is the graph's own `evaluate`."""
 
-    def __init__(self, tables: Tables, graph: ModelGraph) -> None:
+    def __init__(self, tables: Tables, graph: ModelGraph, of_one_table: set[Node]) -> None:
         self.tables, self.datatype, self._fused = tables, graph.datatype, most_fused(graph)
+        self._of_one_table = of_one_table
         self._functions: dict[Node, Function] = {}
         self._add, self._multiply = tables.strict(operator.add), tables.strict(operator.mul)
 
@@ -48,21 +49,26 @@ class Pointwise:
         return self.tables.code(node.value) if isinstance(node, Constant) else NO_VALUE
 
     def apply(self, node: Node, operands: Sequence[Value]) -> Value:
+        if node in self._of_one_table and len(_spans(operands)) > 1:
+            return self.tables.fuse(self._function(node), operands)
         if isinstance(node, Apply) and node.operation is ops.LOOKUP:
             return self.lookup(operands[0], operands[1:])
         if isinstance(node, Apply) and node.operation is ops.LINEAR and self._is_long(operands):
             return self._linear(node, operands)
+        return self.tables.apply(self._function(node), *operands)
+
+    def _function(self, node: Node) -> Function:
         if node not in self._functions:
             faster = _ON_ARRAYS.get(node.operation) if isinstance(node, Apply) else None
             self._functions[node] = Function(self.tables, partial(self._compute, node), faster)
-        return self.tables.apply(self._functions[node], *operands)
+        return self._functions[node]
 
     def lookup(self, index: Value, entries: Sequence[Value]) -> Value:
         """`entries[index]`, or 0 if there is no such entry."""
         chosen = [self._entry(code, entries) for code in codes_of(index)]
         if isinstance(index, int) or len(set(chosen)) == 1:
             return chosen[0]
-        if _is_wide([index, *chosen]):
+        if len(_spans([index, *chosen])) > _MOST_SPANS:
             wires = self.tables.one_hot(index).values()
             return self.tables.multiplex(zip(wires, chosen, strict=True))
         varying = list(dict.fromkeys(value for value in chosen if isinstance(value, ValueTable)))
@@ -102,9 +108,10 @@ class Pointwise:
 
     def _is_long(self, terms: Sequence[Value]) -> bool:
         """Whether a sum is better taken two terms at a time."""
-        spans = {value.atoms for value in terms if isinstance(value, ValueTable)}
-        is_large = len(spans) > self._fused and cells(atoms_of(terms)) > _SMALL_TABLE
-        return is_large or len(spans) > _MOST_SPANS
+        spans = len(_spans(terms))
+        return spans > _MOST_SPANS or (
+            spans > self._fused and cells(atoms_of(terms)) > _SMALL_TABLE
+        )
 
     def _linear(self, node: Apply, operands: Sequence[Value]) -> Value:
         tables = self.tables
@@ -154,8 +161,8 @@ class CompiledScore:
         return NO_VALUE if values[self._root] is None else tables.code(values[self._root])
 
 
-def _is_wide(operands: Sequence[Value]) -> bool:
-    return len({value.atoms for value in operands if isinstance(value, ValueTable)}) > _MOST_SPANS
+def _spans(operands: Sequence[Value]) -> set[tuple[Atom, ...]]:
+    return {value.atoms for value in operands if isinstance(value, ValueTable)}
 
 
 def most_fused(graph: ModelGraph) -> int:
