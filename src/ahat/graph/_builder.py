@@ -40,6 +40,7 @@ from ahat.graph._nodes import (
     Side,
     constant,
     make,
+    operation_of,
     topological,
 )
 
@@ -251,8 +252,10 @@ class NodeBuilder:
                 return TRUE
             case ops.OR if x is FALSE or y is FALSE:
                 return y if x is FALSE else x
-            case ops.AND | ops.OR if x is y:
+            case ops.AND | ops.OR if x is y or (operation_of(x) is operation and y in x.args):
                 return x
+            case ops.AND | ops.OR if operation_of(y) is operation and x in y.args:
+                return y
             case ops.DIVIDE | ops.EXACT_QUOTIENT | ops.POWER if y is ONE_NODE:
                 return x
             case ops.DIVIDE | ops.EXACT_QUOTIENT if x is ZERO_NODE:

@@ -174,9 +174,10 @@ class Reader:
     def _aggregate(self, name: str, selector: Selector, x: Sop, default: Pair) -> Sop:
         where, mask = None if selector.plain else selector.condition, selector.mask
         totals = [f.total(part, where=where, mask=mask) for part in (1, x.kind, x.kind > FRACTION)]
-        means = [f.attend(part, where=where, mask=mask) for part in (1, x.payload)]
+        found = f.attend(1, where=where, mask=mask)
+        payload = f.attend(x.payload, where=where, mask=mask, default=default[0])
         key = "mean", mask, selector.plain or selector, x, default
-        return self._sop(name, key, Mean(name, default), [*means, *totals, x.kind], mean=True)
+        return self._sop(name, key, Mean(name, default[1]), [found, payload, *totals, x.kind], True)
 
     def _length(self) -> Sop:
         """The whole length, as in Tracr, even under causal evaluation."""

@@ -202,10 +202,11 @@ class Mean(Staged):
 
     The means are of 1 and of the payload, and the totals of 1, of the kind and of "is no number".
     The last argument is the kind at any one position, from which tracing learns what it can be.
+    Where nothing is selected, the payload is already that of the default.
     """
 
     name: str
-    default: Pair
+    default_kind: int
 
     def __call__(self, *args: Any) -> Any:
         return self._mean(KINDS, *args[:-1])
@@ -217,7 +218,7 @@ class Mean(Staged):
     def _mean(self, kinds: tuple[int, ...], *args: Scalar) -> Any:
         found, payload, count, kind, others = args
         if not found:
-            return self.default
+            return payload, self.default_kind
         if count == 1:
             return payload, which(kind, kinds)
         if kinds[-1] > FRACTION and others:
