@@ -1,5 +1,6 @@
 """Spellings of a model that differ by exact algebra get the same verdict."""
 
+import pickle
 import re
 
 import pytest
@@ -72,3 +73,29 @@ def test_random_respellings(seed):
     first, second = (ahat.check_sizes(model, lengths=[5]) for model in respelled(seed))
     assert first.verdict == second.verdict == "proved"
     assert first.constants(2) == second.constants(2)
+
+
+def test_a_bound_that_is_lower_for_long_words_does_not_cost_the_short_ones():
+    model = ahat.Transformer(
+        alphabet="01",
+        datatype=ahat.Integers(),
+        embed=lambda token, i: i + 1 if i < 2**40 else 0,
+        layers=[],
+    )
+    report = ahat.check_sizes(model, lengths=[7])
+    # The value is at most 2^40 + 1, and also at most n + 1 ≤ 2·2^⌈lg n⌉.
+    assert report.constants(0) == (0, 41)
+    assert [report.bound(0, n) for n in (7, 1024, 2**60)] == [5, 12, 41]
+    for text in (report.explain(0), pickle.loads(pickle.dumps(report)).explain(0)):
+        assert re.search(r"≤ 41\n.*A second proof.*≤ ℓ \+ 2\n", text, re.DOTALL)
+
+
+def test_a_branch_that_is_cut_down_does_not_loosen_its_choice():
+    model = ahat.Transformer(
+        alphabet="01",
+        datatype=ahat.Integers(),
+        embed=lambda token, i: 2 * i if i > 1000 else i + 1000,
+        layers=[],
+    )
+    # Both branches are at most 1,001·2^⌈lg n⌉, and 1,001 has ten bits.
+    assert ahat.check_sizes(model, lengths=[]).constants(0) == (1, 10)

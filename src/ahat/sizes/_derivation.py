@@ -16,7 +16,8 @@ _MOST_VALUES_SHOWN = 12
 class Derivation:
     """A declaration is used only for a node that has no bound without one.
 
-    In a datatype that rounds, all values have the same `bits`, so there is nothing to derive.
+    In a datatype that rounds, all values have the same `bits`, so there is nothing to derive. A
+    `cautious` derivation uses no declaration, and makes none of the trades that `traded` reports.
     """
 
     def __init__(
@@ -26,15 +27,16 @@ class Derivation:
         inputs: Mapping[Node, Fact] | None = None,
         normal: Mapping[Node, Node] | None = None,
         tokens: int = 1,
+        cautious: bool = False,
     ) -> None:
         self.bits = laws_of(datatype).bits
         roots = () if self.bits else roots
         self.inputs, self.normal = inputs or {}, normal or normal_nodes(datatype, roots)
-        self.prover = Prover(datatype, tokens=tokens)
+        self.prover = Prover(datatype, tokens=tokens, cautious=cautious)
         self.prover.prove(roots, self.inputs, self.normal)
-        self.facts = self.prover.facts
+        self.facts, self.traded = self.prover.facts, self.prover.traded
         self._outright = {node: known for node, known in self.facts.items() if not known.gap}
-        if any(isinstance(node, Call) and node.box.values for node in self.facts):
+        if not cautious and any(isinstance(x, Call) and x.box.values for x in self.facts):
             self.prover = Prover(datatype, tokens=tokens, given=self._outright, trusting=True)
             self.prover.prove(roots, self.inputs, self.normal)
             # The second proof does not repeat the normal forms behind the facts that it was given.

@@ -56,7 +56,11 @@ _MOST_CONDITIONS = 64
 
 
 class Prover:
-    """`given` facts are taken as they are. Declared `values` count only if it is `trusting`."""
+    """`given` facts are taken as they are. Declared `values` count only if it is `trusting`.
+
+    A second claim about a node may be lower for long words and higher for short ones. Taking it is
+    a trade, which a `cautious` prover declines.
+    """
 
     def __init__(
         self,
@@ -65,8 +69,9 @@ class Prover:
         tokens: int = 1,
         given: Mapping[Node, Fact] | None = None,
         trusting: bool = False,
+        cautious: bool = False,
     ) -> None:
-        self.datatype, self.tokens = datatype, tokens
+        self.datatype, self.tokens, self.cautious, self.traded = datatype, tokens, cautious, False
         self.given, self.trusting = given or {}, trusting
         self.laws = laws_of(datatype)
         self.facts: dict[Node, Fact] = {}
@@ -91,8 +96,13 @@ class Prover:
             if normal[node] is not node and node not in self.given and (at_need or not is_dense):
                 for step in topological([normal[node]], self.facts):
                     self.facts[step] = self._step(step)
-                known = known.sharpened(self.facts[normal[node]])
+                known = self._chosen(known, known.sharpened(self.facts[normal[node]]))
             self.facts[node] = known
+
+    def _chosen(self, known: Fact, sharper: Fact) -> Fact:
+        is_trade = not known.gap and sharper.starts_above(known)
+        self.traded |= is_trade
+        return known if is_trade and self.cautious else sharper
 
     def _step(self, node: Node) -> Fact:
         return self.given.get(node) or self._compact(node, self._fact(node))
@@ -154,9 +164,10 @@ class Prover:
             limit = self.facts[other].high if sign > 0 else self.facts[other].low
             if limit is not None and (line := _in_terms_of(node, side)):
                 slope, offset = line
-                known = known.within(
+                cut = known.within(
                     *(None, slope * limit + offset)[:: 1 if slope * sign > 0 else -1]
                 )
+                known = cut if node is side else self._chosen(known, cut)
         return known
 
     def _division(self, node: Apply, x: Fact, y: Fact) -> Fact:

@@ -80,21 +80,23 @@ class SizeReport:
 
         It rests on `assumptions`, if there are any. n need not be one of `lengths`.
         """
-        bounds = [self._bound(layer, name) for name in _parts(part)]
-        n = whole_argument("n", n)
+        layer, names, n = self._layer(layer), _parts(part), whole_argument("n", n)
         if self.max_length is not None and n > self.max_length:
             raise InvalidValueError(
                 f"n is past the model's max_length, {self.max_length}, so no such word has a "
                 "size. Ask for a shorter length, or build the model for longer words."
             )
         log = max(n + self._markers - 1, 0).bit_length()
-        sizes = [bound.at(log) for bound in bounds if isinstance(bound, LogBound)]
-        return max(sizes) if len(sizes) == len(bounds) else None
+        both = self._bounds.layers[layer], self._bounds.at_first[layer]
+        sizes = [
+            [x.at(log) for of in both if isinstance(x := of[name], LogBound)] for name in names
+        ]
+        return max(map(min, sizes)) if all(sizes) else None
 
     def constants(self, layer: int, *, part: Part | None = None) -> tuple[int, int] | None:
         """The proved (a, b) of a·⌈log₂ N⌉ + b, or None. N counts the word, bos and eos.
 
-        One formula for two parts can lie a little above `bound`, which takes the larger at each n.
+        It can lie above `bound`, which takes the best proof of each part at each n.
         """
         bound = self._bound(layer, part)
         return (bound.slope, bound.offset) if isinstance(bound, LogBound) else None
