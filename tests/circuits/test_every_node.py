@@ -4,6 +4,7 @@ Most random decisions are constant or shallow, so the last wire alone would hide
 """
 
 import random
+from fractions import Fraction
 
 import pytest
 
@@ -32,7 +33,13 @@ def sign(x):
 
 
 def check_every_node(model, n):
-    graph, words = compilable_graph(model), all_words(model.alphabet, n)
+    graph = compilable_graph(model)
+    check_graph(model, graph, n)
+    check_graph(model, graph.written, n)
+
+
+def check_graph(model, graph, n):
+    words = all_words(model.alphabet, n)
     compiler = Compiler(member(model, n), graph, n)
     network, tables = compiler.decision(), compiler.tables
     meanings = [meaning(graph, word) for word in words]
@@ -116,6 +123,22 @@ def model_that_reads_signs(seed):
 def test_averages_that_are_read_by_their_sign(seed):
     model = model_that_reads_signs(seed)
     check_every_node(model, 7 - len(model.alphabet))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_mean_that_is_compared_with_several_numbers(seed):
+    draw = random.Random(seed)
+    rows = {token: draw.choices([-9, 0, 2, 31, 50], k=4) for token in "abc"}
+    a, b, c, d = (Fraction(draw.randint(-20, 150), 4) for _ in range(4))
+    parity = draw.choice([lambda x: x > d, lambda x: x // 1 % 2])
+    model = one_head(
+        "abc",
+        lambda token, i: ahat.lookup(rows[token], (i - 1) % 4),
+        ahat.Head(),
+        lambda v, h: (a < h[0][0] <= b) + 2 * (h[0][0] == c) - parity(h[0][0]),
+        datatype=ahat.Rationals(),
+    )
+    check_every_node(model, 4)
 
 
 def test_over_the_integers_an_average_does_not_have_the_sign_of_its_sum():

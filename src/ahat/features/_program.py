@@ -186,6 +186,6 @@ class TermProgram:
         for number in reversed(path[:-1]):
             outer, condition, side, _ = self._branches[number]
             sides = (on.one, on.zero) if side else (on.zero, on.one)
-            chosen = on.attempt(on.choose(values[condition], *sides))
-            known[number] = on.choose(known[outer], chosen, on.zero)
+            reached = on.choose(on.failed(values[condition]), on.zero, known[outer])
+            known[number] = on.choose(reached, on.choose(values[condition], *sides), on.zero)
         return known[branch]

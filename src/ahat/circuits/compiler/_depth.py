@@ -98,7 +98,9 @@ def _pointwise(node: Node, operands: Sequence[Reach], fused: int) -> Reach:
     if operation is ops.LINEAR and spans > fused:
         # A balanced tree, in which the terms of one source count as one.
         return Reach(wires + ONE_HOT_DEPTH + _APPLY * ((spans - 1).bit_length() - 1), node)
-    return Reach(wires + ONE_HOT_DEPTH, node)
+    # A Boolean has three states at most, so a set of them takes one NOT or one OR.
+    is_logic = len(node.args) == 2 and all(arg.boolean for arg in node.args)
+    return Reach(wires + (1 if is_logic else ONE_HOT_DEPTH), node)
 
 
 def _head(node: Attend, score: Reach | None, value: Reach, tokens: int) -> Reach:
@@ -115,4 +117,5 @@ def _head(node: Attend, score: Reach | None, value: Reach, tokens: int) -> Reach
         return Reach(max(score.wires + WINNER_DEPTH, value.as_operand) + _MULTIPLEXER + guard, node)
     # Keep the selected values, sum them, and divide by the count. Sum and scores are both guarded.
     kept = max(score.wires + SELECTED_DEPTH, value.as_operand) + ONE_HOT_DEPTH
-    return Reach(kept + DNF_DEPTH + TALLY_DEPTH + _APPLY + 2 * guard, node)
+    # A sum is one tally, or else one term, so no DNF lies between it and the division.
+    return Reach(kept + DNF_DEPTH + TALLY_DEPTH + ONE_HOT_DEPTH + 2 * guard, node)
