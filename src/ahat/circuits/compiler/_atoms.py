@@ -57,7 +57,8 @@ class OneHot(Atom):
 class Tally(Atom):
     """A weighted count of wires. State s is the sum `sums[s]`, so states are ordered.
 
-    The first state also holds any lower sum, and the last any higher one.
+    The first state also holds any lower sum, and the last any higher one. Any other sum that is not
+    listed is one that no word gives, or lies between two states that no table tells apart.
 
     If the sum follows from counts of tokens, `basis` lists those, and `by_basis()` gives the state
     for each combination of them, or −1 where there is none.

@@ -1,5 +1,6 @@
 """`Tables`: pointwise functions on values. They emit gates only to keep tables small."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ahat._limits import check_limit, current_limits
-from ahat.circuits._gates import FALSE_WIRE, TRUE_WIRE, Gates
+from ahat.circuits._gates import FALSE_WIRE, TRUE_WIRE, Addends, Gates
 from ahat.circuits.compiler._atoms import (
     IMPOSSIBLE,
     NO_VALUE,
@@ -159,7 +160,7 @@ class Tables:
         """The function of the operands, pointwise."""
         spans = {operand.atoms for operand in operands if isinstance(operand, ValueTable)}
         if len(spans) > 1:
-            operands = self._shrink(self._rebase(operands))
+            operands = self._shrink(self._rebase(self._on_one_axis(operands)))
         elif not spans:
             return function[operands]  # type: ignore[index]
         return self.fuse(function, operands)
@@ -195,17 +196,42 @@ class Tables:
             self._one_hots[key] = OneHot(self.gates, next(self.atom_numbers), wires)
         return self._one_hots[key]
 
+    def _on_one_axis(self, operands: tuple[Value, ...]) -> tuple[Value, ...]:
+        """Trade the tallies of one bundle for one that has the states of them all.
+
+        They arise where a mean is compared with several numbers, as each test has its own sum.
+        """
+        bundles: dict[Addends, list[Tally]] = {}
+        for atom in atoms_of(operands):
+            if isinstance(atom, Tally):
+                bundles.setdefault(atom.terms, []).append(atom)
+        for terms, tallies in bundles.items():
+            if len(tallies) > 1:
+                sums = tuple(sorted({total for tally in tallies for total in tally.sums}))
+                joint = next((tally for tally in tallies if tally.sums == sums), None)
+                joint = joint or Tally(self.gates, next(self.atom_numbers), terms, sums)
+                states: dict[Atom, Entries] = {
+                    tally: np.array([bisect_left(tally.sums, x, hi=tally.size - 1) for x in sums])
+                    for tally in tallies
+                }
+                operands = tuple(self._substitute(x, states, (joint,)) for x in operands)
+        return operands
+
     def _rebase(self, operands: tuple[Value, ...]) -> tuple[Value, ...]:
         """Trade sums for the counts of tokens that they follow from, if that shrinks the table."""
         atoms = atoms_of(operands)
         for basis in dict.fromkeys(a.basis for a in atoms if isinstance(a, Tally) and a.basis):
             traded = [a for a in atoms if isinstance(a, Tally) and a.basis == basis]
             if cells(set(basis).difference(atoms)) < cells(traded):
-                operands = tuple(self._substitute(x, traded, basis) for x in operands)
+                states: dict[Atom, Entries] = {tally: tally.by_basis() for tally in traded}
+                operands = tuple(self._substitute(x, states, basis) for x in operands)
                 atoms = atoms_of(operands)
         return operands
 
-    def _substitute(self, value: Value, traded: list[Tally], basis: tuple[Atom, ...]) -> Value:
+    def _substitute(
+        self, value: Value, traded: Mapping[Atom, Entries], basis: tuple[Atom, ...]
+    ) -> Value:
+        """The value over `basis`, given the state of each traded atom there, or −1 for none."""
         if isinstance(value, int) or not any(atom in traded for atom in value.atoms):
             return value
         atoms = in_order([*basis, *(atom for atom in value.atoms if atom not in traded)])
@@ -214,8 +240,8 @@ class Tables:
         index = []
         absent: Any = False
         for atom in value.atoms:
-            if isinstance(atom, Tally) and atom in traded:
-                index.append(ValueTable(basis, atom.by_basis(), ()).along(atoms))
+            if atom in traded:
+                index.append(ValueTable(basis, traded[atom], ()).along(atoms))
                 absent = absent | (index[-1] < 0)
             else:
                 index.append(ValueTable((atom,), np.arange(atom.size), ()).along(atoms))
