@@ -6,6 +6,7 @@ import re
 import pytest
 
 import ahat
+from ahat import features as f
 from tests.circuits.spellings import respelled
 from tests.sizes.test_soundness import WORDS, check_run
 
@@ -42,7 +43,7 @@ def test_a_count_over_the_rationals_is_whole(name):
 
 
 def test_the_derivation_shows_the_normal_form_that_it_uses():
-    text = ahat.check_sizes(mean_of_counts(COUNTS["-x / share"]), lengths=[]).explain(1)
+    text = ahat.check_sizes(mean_of_counts(COUNTS["x / -share"]), lengths=[]).explain(1)
     assert "[exact sum]" in text
     assert re.search(r"= x\d+ / x\d+ = x\d+\n +\[normal form\]", text)
     assert set(re.findall(r"\bx\d+", text)) == set(re.findall(r"^  (x\d+) =", text, re.MULTILINE))
@@ -99,3 +100,29 @@ def test_a_branch_that_is_cut_down_does_not_loosen_its_choice():
     )
     # Both branches are at most 1,001·2^⌈lg n⌉, and 1,001 has ten bits.
     assert ahat.check_sizes(model, lengths=[]).constants(0) == (1, 10)
+
+
+@pytest.mark.parametrize(
+    ("datatype", "divisor", "height"),
+    [(ahat.Floats(guard_bits=3), 1, 1), (ahat.Rationals(), 5, 2 * 60)],
+    ids=["floats", "rationals"],
+)
+def test_a_count_is_not_loosened_by_being_multiplied_out(datatype, divisor, height):
+    x = f.token_value({"0": 1, "1": divisor})
+    value = f.position - f.position / x if divisor > 1 else f.position
+    is_one = f.token_is("1")
+    total = f.total(value, where=f.query(is_one) < f.key(is_one), mask="j<=i")
+    model = f.build(alphabet="01", outputs={"total": total}, datatype=datatype)
+    # The sum is at most P², or 2·P² for a difference. Its denominator divides lcm(1, …, divisor).
+    report = ahat.check_sizes(model, lengths=[])
+    assert report.bound(1, 1024, part="values") <= 2 * (height * 1024**2).bit_length() + 1
+    assert all(check_run(model, word) for word in WORDS)
+
+
+def test_a_sign_from_the_normal_form_does_not_cost_short_words():
+    def embed(token, i):
+        return (5 if token == "1" else 1) % ((2 * i - i) if token == "1" else i)
+
+    report = ahat.check_sizes(ahat.Transformer(alphabet="01", embed=embed, layers=[]), lengths=[9])
+    # The remainder is at most 5, and also at most 2·n.
+    assert [report.bound(0, n) for n in (1, 1024)] == [ahat.Floats()(x).size for x in (2, 5)]

@@ -3,7 +3,7 @@
 from ahat.middle._failures import failures as failures, raising as raising
 from ahat.middle._forms import form_of as form_of, step_of as step_of
 from ahat.middle._guard import guarded as guarded
-from ahat.middle._markers import always_attends as always_attends
+from ahat.middle._markers import always_attends as always_attends, share_in as share_in
 from ahat.middle._normal import (
     NormalGraph as NormalGraph,
     normal_form as normal_form,

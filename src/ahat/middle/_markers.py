@@ -4,6 +4,7 @@ An averaging head that attends to a marker returns its own weight for it, so a q
 output is an exact count or sum.
 """
 
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from ahat.datatypes import ONE, ops
@@ -15,6 +16,7 @@ from ahat.graph import (
     TOKEN,
     TRUE,
     At,
+    Attend,
     Constant,
     Node,
     operation_of,
@@ -69,6 +71,26 @@ def always_attends(score: Node, mask: str | None, end: End, framing: Framing | N
 
     tests = topological([score], children=sufficient)
     return isinstance(score, Constant) or any(marked_end(x, framing) == end for x in tests)
+
+
+def share_in(
+    divisor: Node, normal: Mapping[Node, Node], framing: Framing | None
+) -> tuple[Attend, bool] | None:
+    """The head, if a divisor is its output s for a marker, or is `s or 1`.
+
+    Beside it stands whether the divisor is always 0 or the head's weight, which is 1 for no keys.
+    """
+    head = divisor
+    if operation_of(divisor) is ops.SELECT and divisor.args[1] is ONE_NODE:
+        test, _, head = divisor.args
+        if operation_of(test) is not ops.EQUAL or test.args != (head, FALSE):
+            return None
+    if not (isinstance(head, Attend) and head.rule == "average"):
+        return None
+    score, marker = (normal.get(arg, arg) for arg in head.args)
+    end = marked_end(marker, framing)
+    is_weight = head is divisor or bool(end and always_attends(score, head.mask, end, framing))
+    return (head, is_weight) if is_marker(marker, framing) else None
 
 
 def _fixes_position(test: Node) -> bool:

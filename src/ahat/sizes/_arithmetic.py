@@ -16,7 +16,7 @@ from ahat.sizes._denominator import (
     unknown_denominator,
 )
 from ahat.sizes._fact import BIT, NIL, Endpoint, Fact, either, ends_of_sign, exactly, fact, opposite
-from ahat.sizes._scale import LONGEST, NOTHING, UNIT, Gap, Scale, scale, unbounded
+from ahat.sizes._scale import LONGEST, NOTHING, UNIT, Gap, P, Scale, scale, unbounded
 
 _ONE = exactly(ONE)
 
@@ -113,6 +113,11 @@ def connective(node: Apply, *args: Fact) -> Fact:
 def true_quotient(x: Fact, y: Fact, denominator: Denominator, rule: str) -> Fact:
     """Any value between 0 and x/y that has this denominator."""
     return fact(rule, _ratio(x, y), denominator, *ends_of_sign(x.sign * y.sign))
+
+
+def counted(x: Fact, denominator: Denominator) -> Fact:
+    """x over a marker's share, which is 0 or at least 1/P."""
+    return fact("exact sum", x.magnitude * P, denominator, *ends_of_sign(x.sign))
 
 
 def floor_quotient(x: Fact, y: Fact) -> Fact:

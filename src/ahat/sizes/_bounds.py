@@ -69,7 +69,7 @@ def log_of_length(markers: int) -> str:
 
 
 class ModelDerivation:
-    def __init__(self, model: Definition, graph: ModelGraph, *, cautious: bool = False) -> None:
+    def __init__(self, model: Definition, graph: ModelGraph, *, plain: bool = False) -> None:
         self.graph, self.markers = graph, len(framing(model).markers)
         self.layers = range(len(graph.layers) + 1)
         self._scored = {
@@ -80,11 +80,11 @@ class ModelDerivation:
         }
         self.labels = [names_of(model, layer) for layer in self.layers]
         roots = [node for layer in self.layers for node in self._roots(layer)]
-        normal, tokens = normal_form(graph).of, len(graph.framing.tokens)
-        self.derivation = Derivation(graph.datatype, roots, None, normal, tokens, cautious)
+        normal = normal_form(graph).of
+        self.derivation = Derivation(graph.datatype, roots, None, normal, graph.framing, plain)
         self._second = None
-        if self.derivation.traded and not cautious:
-            self._second = ModelDerivation(model, graph, cautious=True)
+        if self.derivation.is_sharper and not plain:
+            self._second = ModelDerivation(model, graph, plain=True)
 
     def bounds(self) -> Bounds:
         best, at_first = self._lowest

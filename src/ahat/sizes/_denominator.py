@@ -72,6 +72,11 @@ class Denominator:
             return WHOLE
         return Denominator({f: e * exponent for f, e in self.powers.items()}, self.gap)
 
+    def without(self, other: Denominator) -> Denominator:
+        """The quotient by the factors that both have."""
+        powers = {f: e - other.powers.get(f, 0) for f, e in self.powers.items()}
+        return Denominator({f: e for f, e in powers.items() if e > 0}, self.gap)
+
     def halved(self) -> Denominator:
         """Each exponent e becomes ⌈e/2⌉."""
         return Denominator({f: -(-e // 2) for f, e in self.powers.items()}, self.gap)

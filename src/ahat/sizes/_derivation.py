@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ahat.datatypes import Datatype, brief, laws_of, length, ops
 from ahat.graph import Apply, At, Call, Constant, Input, Node, describe, topological
 from ahat.middle import normal_nodes
+from ahat.model import Framing
 from ahat.sizes._denominator import NamedFactor
 from ahat.sizes._fact import NORMAL_FORM, Fact
 from ahat.sizes._prover import Prover
@@ -17,7 +18,7 @@ class Derivation:
     """A declaration is used only for a node that has no bound without one.
 
     In a datatype that rounds, all values have the same `bits`, so there is nothing to derive. A
-    `cautious` derivation uses no declaration, and makes none of the trades that `traded` reports.
+    `plain` derivation has a plain `Prover`, and uses no declaration.
     """
 
     def __init__(
@@ -26,18 +27,18 @@ class Derivation:
         roots: Sequence[Node],
         inputs: Mapping[Node, Fact] | None = None,
         normal: Mapping[Node, Node] | None = None,
-        tokens: int = 1,
-        cautious: bool = False,
+        framing: Framing | None = None,
+        plain: bool = False,
     ) -> None:
         self.bits = laws_of(datatype).bits
         roots = () if self.bits else roots
         self.inputs, self.normal = inputs or {}, normal or normal_nodes(datatype, roots)
-        self.prover = Prover(datatype, tokens=tokens, cautious=cautious)
+        self.prover = Prover(datatype, framing=framing, plain=plain)
         self.prover.prove(roots, self.inputs, self.normal)
-        self.facts, self.traded = self.prover.facts, self.prover.traded
+        self.facts, self.is_sharper = self.prover.facts, self.prover.is_sharper
         self._outright = {node: known for node, known in self.facts.items() if not known.gap}
-        if not cautious and any(isinstance(x, Call) and x.box.values for x in self.facts):
-            self.prover = Prover(datatype, tokens=tokens, given=self._outright, trusting=True)
+        if not plain and any(isinstance(x, Call) and x.box.values for x in self.facts):
+            self.prover = Prover(datatype, framing=framing, given=self._outright, trusting=True)
             self.prover.prove(roots, self.inputs, self.normal)
             # The second proof does not repeat the normal forms behind the facts that it was given.
             self.facts = self.facts | self.prover.facts

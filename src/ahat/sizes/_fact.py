@@ -69,11 +69,6 @@ class Fact:
         """The same fact, given a second bound on the height."""
         return replace(self, height=self.height & height)
 
-    def starts_above(self, other: Fact) -> bool:
-        """Whether some bound of this fact is higher than that of the other at short lengths."""
-        ours, theirs = ((x.magnitude, x.denominator.bound, x.height) for x in (self, other))
-        return self is not other and any(map(Scale.starts_above, ours, theirs))
-
     def within(self, low: Endpoint, high: Endpoint) -> Fact:
         """The fact for those values that lie in an interval."""
         low, high = _inner(max, self.low, low), _inner(min, self.high, high)

@@ -34,8 +34,8 @@ from ahat.graph import (
     Node,
     topological,
 )
-from ahat.middle import form_of
-from ahat.model import is_strict
+from ahat.middle import form_of, share_in
+from ahat.model import Framing, is_strict
 from ahat.sizes import _arithmetic as rules
 from ahat.sizes._denominator import (
     WHOLE,
@@ -53,25 +53,26 @@ USER_ATTENTION = "nothing is known of the weights that a user's attention functi
 _MOST_FACTORS, _DENSE = 32, 16
 _LARGEST_SMALL_FACTOR = 1024
 _MOST_CONDITIONS = 64
+_QUOTIENTS = ("exact sum", "exact quotient", "rational division")
 
 
 class Prover:
     """`given` facts are taken as they are. Declared `values` count only if it is `trusting`.
 
-    A second claim about a node may be lower for long words and higher for short ones. Taking it is
-    a trade, which a `cautious` prover declines.
+    A claim that is better for long words may lead to a higher bound for short ones. So a `plain`
+    prover reads each operation as it is written, and `is_sharper` says if another did better.
     """
 
     def __init__(
         self,
         datatype: Datatype,
         *,
-        tokens: int = 1,
+        framing: Framing | None = None,
         given: Mapping[Node, Fact] | None = None,
         trusting: bool = False,
-        cautious: bool = False,
+        plain: bool = False,
     ) -> None:
-        self.datatype, self.tokens, self.cautious, self.traded = datatype, tokens, cautious, False
+        self.datatype, self.framing, self.plain, self.is_sharper = datatype, framing, plain, False
         self.given, self.trusting = given or {}, trusting
         self.laws = laws_of(datatype)
         self.facts: dict[Node, Fact] = {}
@@ -85,6 +86,7 @@ class Prover:
         A node has the value of its `normal` form, so what holds of either holds of it.
         """
         self.facts.update(inputs)
+        self.normal = normal
         nodes = topological(roots, self.facts)
         # Little cancels between dense matrices, so there the second proof is made only at need.
         is_dense = any(isinstance(x, Apply) and len(x.weights) > _DENSE for x in nodes)
@@ -92,17 +94,20 @@ class Prover:
             if node in self.facts:
                 continue
             known = self._step(node)
-            at_need = known.gap or known.rule in ("exact quotient", "rational division")
-            if normal[node] is not node and node not in self.given and (at_need or not is_dense):
+            at_need = known.gap or known.rule in _QUOTIENTS
+            is_wanted = known.rule == "exact sum" if self.plain else at_need or not is_dense
+            if is_wanted and normal[node] is not node and node not in self.given:
                 for step in topological([normal[node]], self.facts):
                     self.facts[step] = self._step(step)
-                known = self._chosen(known, known.sharpened(self.facts[normal[node]]))
+                other = self.facts[normal[node]]
+                if self.plain:
+                    other = fact("", known.magnitude, other.denominator)
+                known = self._noted(known, known.sharpened(other))
             self.facts[node] = known
 
-    def _chosen(self, known: Fact, sharper: Fact) -> Fact:
-        is_trade = not known.gap and sharper.starts_above(known)
-        self.traded |= is_trade
-        return known if is_trade and self.cautious else sharper
+    def _noted(self, known: Fact, sharper: Fact) -> Fact:
+        self.is_sharper |= sharper != known
+        return sharper
 
     def _step(self, node: Node) -> Fact:
         return self.given.get(node) or self._compact(node, self._fact(node))
@@ -128,7 +133,8 @@ class Prover:
         if isinstance(node, Attend):
             return self._head(node)
         if node is TOKEN:
-            return fact("input", scale(mpq(self.tokens - 1)), WHOLE, ZERO)
+            assert self.framing is not None
+            return fact("input", scale(mpq(len(self.framing.tokens) - 1)), WHOLE, ZERO)
         if isinstance(node, Input):
             return fact("input", P, WHOLE, ONE)
         if isinstance(node, At):
@@ -162,18 +168,24 @@ class Prover:
         """The fact `known` of `node`, where low ≤ high."""
         for side, other, sign in ((low, high, 1), (high, low, -1)):
             limit = self.facts[other].high if sign > 0 else self.facts[other].low
-            if limit is not None and (line := _in_terms_of(node, side)):
+            is_wanted = limit is not None and (node is side or not self.plain)
+            if is_wanted and (line := _in_terms_of(node, side)):
                 slope, offset = line
                 cut = known.within(
                     *(None, slope * limit + offset)[:: 1 if slope * sign > 0 else -1]
                 )
-                known = cut if node is side else self._chosen(known, cut)
+                known = cut if node is side else self._noted(known, cut)
         return known
 
     def _division(self, node: Apply, x: Fact, y: Fact) -> Fact:
         exact = node.operation is ops.EXACT_QUOTIENT
         if self.laws.whole:
             return rules.floor_quotient(x, y)
+        share = share_in(node.args[1], self.normal, self.framing)
+        if self.laws.exact_division and share:
+            head, is_weight = share
+            count = self._count(head) if is_weight else WHOLE
+            return rules.counted(x, x.denominator.without(count))
         if self.laws.exact_division:
             numerator = self._factor(node.args[1], "the numerator of {}", y.height)
             result = rules.true_quotient(x, y, x.denominator * numerator, "rational division")
@@ -183,6 +195,8 @@ class Prover:
         else:
             slope, offset = y.magnitude.exponent()
             extra = power_of_two(LogBound(slope, offset + (0 if exact else self.laws.guard_bits)))
+        if exact and share:
+            return rules.counted(x, x.denominator * extra)
         rule = "exact quotient" if exact else "float division"
         return rules.true_quotient(x, y, x.denominator * extra, rule)
 
@@ -208,13 +222,15 @@ class Prover:
             picked = self._moved(node, value, (score, node.mask, node.rule))
             may_be_zero = node.rule == "average" or is_strict(node.mask)
             return either("hard head", [picked, NIL] if may_be_zero else [picked])
-        if self.laws.dyadic:
-            weight = power_of_two(LogBound(1, self.laws.guard_bits))
-        else:
-            weight = self._factor(node, "the positions that {} counts", P, (score, node.mask))
         hull = either("", [value, NIL])
-        denominator = self._common(node, value.denominator) * weight
+        denominator = self._common(node, value.denominator) * self._count(node)
         return fact("average", hull.magnitude, denominator, hull.low, hull.high)
+
+    def _count(self, head: Attend) -> Denominator:
+        """The denominator of a head's weight. Over the rationals it is exactly k, or 1 for none."""
+        if self.laws.dyadic:
+            return power_of_two(LogBound(1, self.laws.guard_bits))
+        return self._factor(head, "the positions that {} counts", P, (head.args[0], head.mask))
 
     def _common(self, head: Node, denominator: Denominator) -> Denominator:
         """One denominator for all the positions of a word."""

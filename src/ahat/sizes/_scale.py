@@ -108,11 +108,6 @@ class Scale:
         x, y, _ = self._aligned(other)
         return self if (self.degree, x) <= (other.degree, y) else other
 
-    def starts_above(self, other: Scale) -> bool:
-        """Whether both are bounds, and this one is the higher at P = 1."""
-        x, y, _ = self._aligned(other)
-        return x > y and not (self.gap or other.gap)
-
     def __pow__(self, exponent: int) -> Scale:
         if self.gap and exponent:
             return self
