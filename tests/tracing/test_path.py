@@ -45,8 +45,8 @@ def explore(questions):
     while scripts:
         path = Path(scripts.pop())
         answers = [path.decide(question) for question in questions]
-        taken = [answer for _, answer in path.decisions]
-        scripts += [[*taken[:k], False] for k in range(len(path.script), len(taken))]
+        taken = path.decisions
+        scripts += [[*taken[:k], (taken[k][0], False)] for k in range(len(path.script), len(taken))]
         yield path.decisions, answers
 
 

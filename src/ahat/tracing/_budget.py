@@ -25,45 +25,82 @@ class _Expired(BaseException):
 
 
 class _Thread(threading.local):
-    has_budget = False
+    budget: "budget | None" = None
+    has_alarm = False
 
 
 _thread = _Thread()
 
 
+class alarm:
+    """A context manager that borrows the alarm signal, if it can, for all the budgets inside it.
+
+    The signal slows nothing and also interrupts one long `**`. A timer of CPU time is free, but on
+    Linux it would coarsen `time.process_time`.
+    """
+
+    _handler = None
+
+    def __enter__(self) -> None:
+        if _thread.has_alarm or threading.current_thread() is not threading.main_thread():
+            return
+        # A handler that compiled code installed reads as None, and could not be put back.
+        if sys.platform != "win32" and _signal.getsignal(_signal.SIGALRM) is not None:
+            delay, self._interval = _signal.setitimer(_signal.ITIMER_REAL, 0)
+            self._due = monotonic() + delay if delay else None
+            self._handler = _signal.signal(_signal.SIGALRM, self._on_tick)
+            _thread.has_alarm = True
+            _signal.setitimer(_signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
+
+    def __exit__(self, *exception: object) -> None:
+        handler, self._handler = self._handler, None
+        if handler is not None:
+            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            _thread.has_alarm = False
+            _signal.signal(_signal.SIGALRM, handler)
+            if self._due is not None:
+                delay = max(self._due - monotonic(), 1e-6)
+                _signal.setitimer(_signal.ITIMER_REAL, delay, self._interval)
+
+    def _on_tick(self, number: int, frame: FrameType | None) -> None:
+        if self._due is not None and monotonic() >= self._due:
+            self.__exit__()  # The program's own alarm goes first.
+        elif _thread.budget is not None:
+            _thread.budget.check(frame)
+
+
 class budget:
     """A context manager that raises `OverBudget` past `trace_seconds` or a gigabyte of memory.
 
-    It borrows the alarm signal, which slows nothing and also interrupts one long `**`. Where that
-    cannot be had (Windows, or another thread than the main one), a trace function keeps the watch.
-    Inside another budget it does nothing.
+    Where the `alarm` cannot be had (Windows, or another thread than the main one), a trace function
+    keeps the watch. Inside another budget it does nothing.
     """
 
+    _alarm: alarm | None = None
+    _started: float | None = None
+    _peak: int | None = None
+    _excess: str | None = None
+    _lines = 0
+
     def __enter__(self) -> "budget":
-        self._outermost = not _thread.has_budget
-        if not self._outermost:
-            return self
-        self._frame, self._lines = sys._getframe(1), 0
-        self._started: float | None = None
-        self._peak: int | None = None
-        self._excess: str | None = None
-        self._handler = None
-        is_main = threading.current_thread() is threading.main_thread()
-        # A handler that compiled code installed reads as None, and could not be put back.
-        if is_main and sys.platform != "win32" and _signal.getsignal(_signal.SIGALRM) is not None:
-            self._borrow_alarm()
-        elif sys.gettrace() is None:
-            sys.settrace(self._on_line)
-        _thread.has_budget = True
+        if _thread.budget is None:
+            self._frame = sys._getframe(1)
+            if not _thread.has_alarm:
+                self._alarm = alarm()
+                self._alarm.__enter__()
+                if not _thread.has_alarm and sys.gettrace() is None:
+                    sys.settrace(self._on_line)
+            _thread.budget = self
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if not self._outermost:
+        if _thread.budget is not self:
             return
-        _thread.has_budget = False
-        self._return_alarm()
-        if sys.gettrace() == self._on_line:
-            sys.settrace(None)
+        _thread.budget = None
+        if self._alarm is not None:
+            self._alarm.__exit__()
+            if sys.gettrace() == self._on_line:
+                sys.settrace(None)
         del self._frame
         # Even a bare `except:` in the function cannot hide that it was stopped.
         if self._excess is not None and not isinstance(error, KeyboardInterrupt):
@@ -73,35 +110,14 @@ class budget:
         """Count the time afresh from here."""
         self._started = None
 
-    def _borrow_alarm(self) -> None:
-        """A timer of CPU time is free, but on Linux it would coarsen `time.process_time`."""
-        delay, self._interval = _signal.setitimer(_signal.ITIMER_REAL, 0)
-        self._due = monotonic() + delay if delay else None
-        self._handler = _signal.signal(_signal.SIGALRM, self._on_tick)
-        _signal.setitimer(_signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
-
-    def _return_alarm(self) -> None:
-        handler, self._handler = self._handler, None
-        if handler is not None:
-            _signal.setitimer(_signal.ITIMER_REAL, 0)
-            _signal.signal(_signal.SIGALRM, handler)
-            if self._due is not None:
-                delay = max(self._due - monotonic(), 1e-6)
-                _signal.setitimer(_signal.ITIMER_REAL, delay, self._interval)
-
-    def _on_tick(self, number: int, frame: FrameType | None) -> None:
-        if self._due is not None and monotonic() >= self._due:
-            self._return_alarm()  # The program's own alarm goes first.
-        elif _thread.has_budget:
-            self._check(frame)
-
     def _on_line(self, frame: FrameType, event: str, arg: object) -> Any:
         self._lines += 1
         if self._lines % _TICK_LINES == 0:
-            self._check(frame)
+            self.check(frame)
         return None if frame.f_globals.get("__name__", "").startswith("ahat.") else self._on_line
 
-    def _check(self, frame: FrameType | None) -> None:
+    def check(self, frame: FrameType | None) -> None:
+        """Stop the block, which is now in `frame`, if it is past the budget."""
         while frame is not None and frame is not self._frame:
             if frame.f_code is budget.__exit__.__code__:
                 return

@@ -46,6 +46,7 @@ from ahat.model import (
     strong_saturated,
     uniform,
 )
+from ahat.tracing._budget import alarm
 from ahat.tracing._tracer import Staged, Tracer
 
 _RULES: list[tuple[object, Rule]] = [
@@ -77,7 +78,8 @@ def trace_model(
     kept = _kept.get(model)
     if kept is not None and kept[0] == key:
         return kept[1]
-    graph = _Chain(model, find_width, model.datatype, marked).graph()
+    with alarm():
+        graph = _Chain(model, find_width, model.datatype, marked).graph()
     # A black box has a memo that grows, and holds on to the model.
     if is_frozen(model) and not graph.has_boxes:
         _kept[model] = key, graph
@@ -86,6 +88,8 @@ def trace_model(
 
 def is_frozen(model: Definition) -> bool:
     """Whether the library built every function of the model from data that cannot change."""
+    if not isinstance(model.embed, Staged):
+        return False
     functions: list[Any] = [model.embed]
     for layer in model.layers:
         functions += [layer.activation, *(f for h in layer.heads for f in (h.score, h.value))]

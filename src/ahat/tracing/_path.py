@@ -20,7 +20,9 @@ class Path:
     - `guess`: the obstacle if the function returns after all, once it is thought sure to raise.
     """
 
-    def __init__(self, script: Sequence[bool], when: Node = TRUE, room: int = 0) -> None:
+    def __init__(
+        self, script: Sequence[tuple[Node, bool]], when: Node = TRUE, room: int = 0
+    ) -> None:
         self.script, self.when, self.room = script, when, room
         self.growth, self.longest = Growth(), 0
         self.obstacle: str | None = None
@@ -86,7 +88,7 @@ class Path:
             # Any answer leads to the `raise`. This one says that no operation is undefined.
             return isinstance(condition, Apply) and condition.operation in (ops.AND, ops.DIVIDES)
         step = len(self.decisions)
-        answer = self.script[step] if step < len(self.script) else True
+        answer = self.script[step][1] if step < len(self.script) else True
         self.decisions.append((condition, answer))
         return answer
 

@@ -54,7 +54,7 @@ class Symbolic:
         self.path: Path | None = None
         self.frame: Any = None
         # Each path of a function repeats the steps before its fork. It is emptied between calls.
-        self.made = functools.cache(self.build.apply)
+        self.made: dict[tuple[Any, ...], Node] = {}
         self._marked: dict[Hashable, BlackBox] = {}
 
     def scalar(self, node: Node) -> Scalar:
@@ -99,6 +99,9 @@ class Symbolic:
             )
         return self.path
 
+    def _make(self, *step: Any) -> Node:
+        return self.made.get(step) or self.made.setdefault(step, self.build.apply(*step))
+
     def _decide(self, condition: Node) -> bool:
         path = self._current
         answer = path.decide(condition)
@@ -132,7 +135,7 @@ class Symbolic:
         if bits > _MOST_COMPARED_BITS and bits > 1.5 * path.longest > _MOST_COMPARED_BITS / 64:
             self._give_up("it compares a scalar with ever longer numbers, as in a loop")
         path.longest = max(path.longest, bits)
-        return self._decide(self.made(test, node_of(x), node_of(y)))
+        return self._decide(self._make(test, node_of(x), node_of(y)))
 
     # What follows is the `Arithmetic` that scalars call.
 
@@ -151,7 +154,7 @@ class Symbolic:
             # Where the path is not taken, the exponent may be too large to compute with.
             nodes[1] = self._where_reached(nodes[1])
         try:
-            result = self.made(operation, *nodes)
+            result = self._make(operation, *nodes)
         except LimitError:
             self._give_up("a path raises LimitError")
         if degree is not None:

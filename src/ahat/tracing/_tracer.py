@@ -1,10 +1,10 @@
 """`Tracer`: runs a Python function on symbolic scalars, once per path, and joins the results."""
 
+import functools
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ahat.datatypes import Datatype, payload, running
 from ahat.errors import LimitError
@@ -48,12 +48,14 @@ class _GiveUp(Exception):
     """The function cannot be traced, for the reason given."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Result:
+class _Result(NamedTuple):
     """What the paths below one decision return: None if all of them raise."""
 
     outputs: tuple[Node, ...] | None
     failure: Node
+
+
+_RAISES = _Result(None, TRUE)
 
 
 class Tracer:
@@ -64,7 +66,7 @@ class Tracer:
         self.build, self.boxes = self._symbolic.build, self._symbolic.boxes
         self.scope: Node = TRUE  # Where the `Staged` function being built is called.
         # Each function that ran out of budget, and why. It gets no second one for the next token.
-        self._runaways: list[tuple[object, str]] = []
+        self._runaways: dict[int, tuple[object, str]] = {}
 
     def call(
         self,
@@ -82,17 +84,17 @@ class Tracer:
         raising. The nodes mean nothing where `when` is false, and no black box is called there.
         A function that cannot be traced becomes a black box, of `width` or else `find_width()`.
         """
-        when = self.build.all_of([self.scope, when])
+        when = self.build.all_of((self.scope, when))
         if isinstance(function, Staged):
             result = self._stage(function, (*token, *args), width, when)
             return result.outputs or (ZERO_NODE,) * (width or 0), result.failure
-        called = _with_token(function, token[0]) if token else function
-        reason = next((reason for known, reason in self._runaways if known is function), None)
+        called = functools.partial(function, *token) if token else function
+        reason = self._runaways.get(id(function), (None, None))[1]
         if reason is None:
             try:
                 result = self._explore(called, args, width, when)
             except OverBudget as error:
-                self._runaways.append((function, reason := f"on one path {error}"))
+                self._runaways[id(function)] = function, (reason := f"on one path {error}")
             except _GiveUp as error:
                 reason = str(error)
             else:
@@ -101,7 +103,10 @@ class Tracer:
         if width is None:
             assert find_width is not None
             width = find_width()
-        self.boxes.append(whole_function(self.datatype, called, args, width, declared, reason))
+        name = function_name(function)
+        self.boxes.append(
+            whole_function(self.datatype, called, name, args, width, declared, reason)
+        )
         return self.build.call(self.boxes[-1], nodes_in(args), when)
 
     def _stage(self, function: Staged, args: Any, width: int | None, when: Node) -> _Result:
@@ -111,40 +116,40 @@ class Tracer:
         except (LimitError, UntraceableError, MemoryError):
             raise
         except Exception:
-            return _Result(None, TRUE)
+            return _RAISES
         finally:
             self.scope = outer
         fits = width is None or width == len(outputs)
-        return _Result(tuple(outputs), failure) if fits else _Result(None, TRUE)
+        return _Result(tuple(outputs), failure) if fits else _RAISES
 
     def _explore(
         self, function: Callable[..., Any], args: Any, width: int | None, when: Node
     ) -> _Result:
-        """Depth first, True first. `forks` holds each open decision and its True side's result."""
-        self._symbolic.made.cache_clear()
+        """Depth first, True first. For each False in `script`, its True side is `waiting`."""
+        self._symbolic.made.clear()
         scalars = map_nodes(self._symbolic.scalar, args)
-        forks: list[tuple[Node, _Result | None]] = []
+        script: list[tuple[Node, bool]] = []
+        waiting: list[_Result] = []
         paths = 1
         while True:
-            script = [result is None for _, result in forks]
-            path = Path(script, when, room=len(forks) + MOST_PATHS - paths)
+            path = Path(script, when, len(script) + MOST_PATHS - paths)
             result = self._run(function, scalars, width, path)
-            asked = [condition for condition, _ in path.decisions]
-            if asked[: len(forks)] != [condition for condition, _ in forks]:
+            if path.decisions[: len(script)] != script:
                 raise _GiveUp("two runs on the same arguments ask different questions")
-            paths += len(asked) - len(forks)
-            forks.extend((condition, None) for condition in asked[len(forks) :])
-            while forks and (earlier := forks[-1][1]) is not None:
-                result = self._join(forks.pop()[0], earlier, result)
-            if not forks:
+            paths += len(path.decisions) - len(script)
+            script = path.decisions.copy()
+            while script and not script[-1][1]:
+                result = self._join(script.pop()[0], waiting.pop(), result)
+            if not script:
                 return result
-            forks[-1] = (forks[-1][0], result)
+            script[-1] = (script[-1][0], False)
+            waiting.append(result)
 
     def _run(
         self, function: Callable[..., Any], scalars: Any, width: int | None, path: Path
     ) -> _Result:
         """The path may be one that no word takes, so past any limit the real calls must decide."""
-        symbolic, result = self._symbolic, _Result(None, TRUE)
+        symbolic, result = self._symbolic, _RAISES
         token = running.set(symbolic)
         try:
             with budget() as symbolic.budget:
@@ -154,7 +159,7 @@ class Tracer:
             path.obstacle = path.obstacle or path.guess
             if width is not None:
                 check_width(vector, width, "")
-            result = _Result(tuple(node_of(payload(x)) for x in vector), path.raised)
+            result = _Result(tuple(map(node_of, map(payload, vector))), path.raised)
         except OverBudget:
             raise
         except (LimitError, RecursionError, MemoryError, SystemExit) as error:
@@ -180,11 +185,3 @@ class Tracer:
             )
         pairs = zip(yes.outputs, no.outputs, strict=True)
         return _Result(tuple(self.build.select(condition, x, y) for x, y in pairs), failure)
-
-
-def _with_token(embed: Callable[..., Any], token: object) -> Callable[..., Any]:
-    def call(*args: Any) -> Any:
-        return embed(token, *args)
-
-    call.__name__ = function_name(embed)
-    return call

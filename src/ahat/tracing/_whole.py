@@ -16,19 +16,20 @@ from ahat.datatypes import (
     wrap,
 )
 from ahat.graph import BlackBox, Node, Unpacked, WidthError
-from ahat.model import as_vector, check_width, function_name
+from ahat.model import as_vector, check_width
 
 
 def whole_function(
     datatype: Datatype,
     function: Callable[..., Any],
+    name: str,
     args: Any,
     width: int,
     declared: bool,
     reason: str,
 ) -> BlackBox:
     """`args` shows how the arguments are nested. `declared` says that `width` is no guess."""
-    name, sizes = function_name(function), tuple(len(nodes_in(arg)) for arg in args)
+    sizes = tuple(len(nodes_in(arg)) for arg in args)
     nests = [_nesting(arg, itertools.count()) for arg in args]
     nest_all = _nesting(args, itertools.count())
 
@@ -62,7 +63,7 @@ def map_nodes(change: Callable[[Node], Any], args: Any) -> Any:
     """Nested tuples of nodes, with each node changed."""
     if isinstance(args, Node):
         return change(args)
-    return tuple([map_nodes(change, arg) for arg in args])
+    return tuple([map_nodes(change, x) if type(x) is tuple else change(x) for x in args])
 
 
 def nodes_in(args: Any) -> list[Node]:
