@@ -102,7 +102,8 @@ class Account:
 
     def spend(self, count: int, what: str) -> None:
         """Take `count` more bytes."""
-        self.require(count, what)
+        if self.held + count > _current.get().memory_bytes:
+            self.require(count, what)
         self.held += count
 
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, final
 
 from ahat._limits import check_limit, whole_argument
 from ahat.datatypes import ops
-from ahat.datatypes._datatype import Datatype, check_bits
+from ahat.datatypes._datatype import Datatype, check_bits, check_size
 from ahat.datatypes._gmp import (
     ZERO,
     Exact,
@@ -83,7 +83,7 @@ class BuiltIn(Datatype):
     def _sum(self, values: Sequence[Exact]) -> Exact:
         total = ZERO
         for value in values:
-            total = self._admit(total + value)
+            check_size(self, total := total + value)
         return total
 
 
@@ -204,8 +204,7 @@ class Floats(Interleaved):
     def __repr__(self) -> str:
         return f"Floats(guard_bits={self.guard_bits})" if self.guard_bits else "Floats()"
 
-    def _holds(self, value: Exact) -> bool:
-        return is_dyadic(value)
+    _holds = staticmethod(is_dyadic)
 
     def _divide(self, x: Exact, y: Exact) -> Exact:
         p = abs(y.numerator)

@@ -37,7 +37,7 @@ _TEXT = re.compile(
 
 def to_exact(value: Any) -> Exact:
     """Convert a plain number with no rounding. A float must be exactly what it prints."""
-    if isinstance(value, int | mpq | mpz):
+    if isinstance(value, (int, mpq, mpz)):
         return mpq(value)
     if isinstance(value, Fraction | Rational):
         return mpq(int(value.numerator), int(value.denominator))

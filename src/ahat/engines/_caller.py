@@ -25,6 +25,8 @@ from ahat.model import (
 )
 from ahat.tracing import Staged
 
+_EMBED = Site("embed")
+
 
 class Caller:
     """Positions count from 0 here. Call its methods under `inside_model`."""
@@ -38,7 +40,7 @@ class Caller:
         model = self.model
         numbers = (i + 1, len(self.framed)) if model.sees_length else (i + 1,)
         token = framing(model).tokens[self.framed[i]]
-        return self._call(Site("embed"), i, embedding_of, model, token, *numbers)
+        return self._call(_EMBED, i, embedding_of, model, token, *numbers)
 
     def value(self, layer: int, head: int, j: int, v: Vector) -> Vector:
         function = self.model.layers[layer - 1].heads[head].value

@@ -34,12 +34,11 @@ GraphEngine: TypeAlias = FastEngine | RoundedEngine
 
 def user_attention(model: Definition, graph: ModelGraph) -> Site | None:
     """The first head whose attention function only the reference engine can run."""
+    if not laws_of(model.datatype).rounds:
+        return graph.user_attention()
     parts = (part for layer in model.layers for part in layer.heads)
     for head, part in zip(graph.heads(), parts, strict=True):
-        is_softmax = laws_of(model.datatype).rounds and isinstance(
-            attention_of(model, part), Softmax
-        )
-        if head.rule == "user" and not is_softmax:
+        if head.rule == "user" and not isinstance(attention_of(model, part), Softmax):
             return head.score.site
     return None
 

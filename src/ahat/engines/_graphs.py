@@ -68,11 +68,13 @@ def _probes(
 
 def is_brief(model: Definition, codes: Codes | None) -> bool:
     """Whether the library built the model, and its calls on this word cost less than a graph."""
+    if codes is None or not isinstance(model.embed, Staged):
+        return False
     heads = [head for layer in model.layers for head in layer.heads]
     scores = [head.score for head in heads if head.score is not None]
     others = [model.embed, *(layer.activation for layer in model.layers)]
     others += [head.value for head in heads if head.value is not None]
-    if codes is None or not all(isinstance(function, Staged) for function in scores + others):
+    if not all(isinstance(function, Staged) for function in scores + others):
         return False
     n, functions = framing(model).positions(len(codes)), len(scores) + len(others)
     calls = n * len(others) + n * n * len(scores)

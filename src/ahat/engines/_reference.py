@@ -159,14 +159,14 @@ class ReferenceRun(VectorRecord):
         kept, bits, account, scalar = [], 0, self.account, scalar_bytes(0)
         for i in range(self.n):
             kept.append(vector := vector_at(i))
-            bits += sum([size_for_limit(self.datatype, payload(x)) for x in vector])
-            new = {id(x): payload(x) for x in vector}
-            for x in below[i] if below else ():
-                new.pop(id(x), None)
-            least = _TUPLE_BYTES + _POINTER_BYTES * len(vector) + scalar * len(new)
-            digits = sum(
-                [x.numerator.bit_length() + x.denominator.bit_length() for x in new.values()]
-            )
+            held = set(map(id, below[i] if below else ()))
+            least, digits = _TUPLE_BYTES + _POINTER_BYTES * len(vector), 0
+            for x in vector:
+                bits += size_for_limit(self.datatype, value := payload(x))
+                if id(x) not in held:
+                    held.add(id(x))
+                    least += scalar
+                    digits += value.numerator.bit_length() + value.denominator.bit_length()
             try:
                 if site.role != "value":
                     check_limit("layer_bits", bits, "the layer")

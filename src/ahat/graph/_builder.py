@@ -107,7 +107,7 @@ class NodeBuilder:
 
     def by_token(self, entries: Sequence[Node]) -> Node:
         """The column that is `entries[t]` where the token has the index t."""
-        if all(entry is entries[0] for entry in entries):
+        if entries.count(entries[0]) == len(entries):
             return entries[0]
         return make(Apply, (TOKEN, *entries), ops.LOOKUP, ())
 

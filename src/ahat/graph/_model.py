@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ahat.datatypes import Datatype
 from ahat.graph._boxes import BlackBox
@@ -11,8 +12,7 @@ from ahat.graph._nodes import FALSE, ZERO_NODE, Node, Rule, topological
 from ahat.model import Framing, Site
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """One function: its results, where it raises, and the black boxes that it brought in."""
 
     site: Site
@@ -22,11 +22,10 @@ class Stage:
 
     def mapped(self, new: Callable[[Node], Node]) -> "Stage":
         """The same function, with `new(node)` for each of its results and its failure."""
-        return replace(self, outputs=tuple(map(new, self.outputs)), failure=new(self.failure))
+        return self._replace(outputs=tuple(map(new, self.outputs)), failure=new(self.failure))
 
 
-@dataclass(frozen=True)
-class HeadGraph:
+class HeadGraph(NamedTuple):
     """`score` has one pairwise or constant output, and can fail only on visible pairs.
 
     `ranking` is what the head maximises: that output, or 0 under uniform attention.
@@ -40,8 +39,7 @@ class HeadGraph:
     outputs: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class LayerGraph:
+class LayerGraph(NamedTuple):
     heads: tuple[HeadGraph, ...]
     activation: Stage
 

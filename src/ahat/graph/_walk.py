@@ -14,13 +14,17 @@ def postorder(
     """Everything under `roots` that is not `known`, once, from the left, after its children."""
     order: list[_Item] = []
     seen: set[_Item] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        item, finished = stack.pop()
-        if finished:
-            order.append(item)
-        elif item not in seen and item not in known:
-            seen.add(item)
-            stack.append((item, True))
-            stack.extend((child, False) for child in reversed(children(item)))
+    path: list[_Item] = []
+    pending = [iter(list(roots))]
+    while pending:
+        for item in pending[-1]:
+            if item not in seen and item not in known:
+                seen.add(item)
+                path.append(item)
+                pending.append(iter(children(item)))
+                break
+        else:
+            pending.pop()
+            order += path[-1:]
+            del path[-1:]
     return order

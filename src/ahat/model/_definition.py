@@ -8,6 +8,7 @@ import numpy as np
 
 from ahat._limits import whole_argument
 from ahat.datatypes import (
+    BuiltIn,
     Datatype,
     Floats,
     Rounded,
@@ -165,7 +166,7 @@ def embedding_of(model: Definition, token: Hashable, *numbers: int) -> Vector:
             return tuple(map(datatype.round, as_vector(exact, result)))
     result = model.embed(token, *[position_scalar(datatype, number) for number in numbers])
     vector = as_vector(datatype, result)
-    for x in vector:
+    for x in () if isinstance(datatype, BuiltIn) else vector:
         exact_value(x)  # To return a position that does not fit is to use it.
     return vector
 

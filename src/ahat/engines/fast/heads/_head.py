@@ -63,7 +63,7 @@ class BatchHead:
     def visible(self) -> tuple[Array, Array]:
         """Where each query's visible keys start and stop. One row serves all if none is masked."""
         narrow = dtype_for(self.n + 1)
-        first, last = np.array([[[0]], [[self.n]]], narrow)
+        first, last = np.zeros((1, 1), narrow), np.array([[self.n]], narrow)
         if self.mask is None:
             return first, last
         rows = range(self.n) if self.row is None else range(self.row, self.row + 1)
@@ -103,11 +103,11 @@ class BatchHead:
     def all_visible(self) -> Chosen:
         """The choice when all scores are equal."""
         start, stop = self.visible
-        count = stop - start if start.any() else stop
+        count = stop - start if is_future(self.mask) else stop
         if self.is_hard:
             return Chosen(count, (stop - 1 if self.rule == "rightmost" else start) * (count > 0))
         # This choice is never merged by score, so nothing reads its position.
-        return Chosen(count, count[:1] * 0, [self._sum_visible(x, count) for x in self.values])
+        return Chosen(count, start[:1], [self._sum_visible(x, count) for x in self.values])
 
     def _sum_visible(self, value: Column, count: Array) -> Column:
         if len(value.data) == 1:
@@ -121,7 +121,7 @@ class BatchHead:
         data, bound = self.summable(value)
         if len(count) == 1:
             seen = data[start.item() : stop.item()]
-            total = seen.sum(axis=0, keepdims=True, dtype=dtype_for(bound))
+            total = np.add.reduce(seen, 0, dtype_for(bound), keepdims=True)
         else:
             order = slice(None, None, 1 if is_past(self.mask) else -1)
             _require_sums(data.size, bound)

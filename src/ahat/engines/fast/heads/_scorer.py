@@ -32,15 +32,16 @@ class Scorer:
         self.datatype, self.node, self.column, self.failure = datatype, node, column, failure
         self.roots = [node] if failure is FALSE else [node, failure]
         self.steps = topological(self.roots, into_columns=False)
-        read = [step for step in self.steps if isinstance(step, At)]
-        self.queries: dict[Node, Column] = {
-            at: column(at.args[0], "query") for at in read if at.side == "query"
-        }
-        self.keys: dict[Node, Column] = {
-            at: column(at.args[0], "key") for at in read if at.side == "key"
-        }
-        self.has_calls = any(isinstance(step, Call) for step in self.steps)
-        self._last_use = {x: step for step in self.steps for x in step.args if x not in self.roots}
+        self.queries: dict[Node, Column] = {}
+        self.keys: dict[Node, Column] = {}
+        self._last_use: dict[Node, Node] = {}
+        self.has_calls = False
+        for step in self.steps:
+            if isinstance(step, At):
+                read = self.keys if step.side == "key" else self.queries
+                read[step] = column(step.args[0], step.side)
+            self.has_calls |= isinstance(step, Call)
+            self._last_use.update(dict.fromkeys(step.args, step))
 
     def on(
         self, queries: Mapping[Node, Column], keys: Mapping[Node, Column], real: Array | None
@@ -54,7 +55,7 @@ class Scorer:
                     operands[0] = select(real, operands[0], ZERO_COLUMN)
                 values[step] = pointwise(self.datatype, step, operands)
                 for arg in step.args:
-                    if self._last_use.get(arg) is step:
+                    if self._last_use[arg] is step and arg not in self.roots:
                         values.pop(arg, None)
         return [values[root] for root in self.roots]
 

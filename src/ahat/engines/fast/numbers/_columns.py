@@ -54,7 +54,7 @@ class Column:
         self._charge()
 
     def _charge(self) -> None:
-        each = 8 if 0 < self.bound <= MACHINE else RATIO_BYTES + self.bits // 4
+        each = self.data.itemsize if 0 < self.bound <= MACHINE else RATIO_BYTES + self.bits // 4
         self._lease = None
         if self.data.size * each >= _UNCHARGED:
             self._lease = Lease(bytes_of(self.data, self.bits))

@@ -59,7 +59,7 @@ class _Rewrite:
         for node in topological((*stage.outputs, stage.failure), new):
             new[node] = self.build.rebuilt(node, tuple(new[arg] for arg in node.args))
         outputs = tuple(new[node] for node in stage.outputs)
-        return replace(stage, outputs=outputs, failure=new[stage.failure])
+        return stage._replace(outputs=outputs, failure=new[stage.failure])
 
     def _head(self, head: HeadGraph, inputs: set[Node]) -> HeadGraph:
         build, value, score = self.build, self._stage(head.value), self._stage(head.score)
@@ -68,7 +68,7 @@ class _Rewrite:
             leaves = [x for x in topological(roots, into_columns=False) if isinstance(x, At)]
             changes: dict[Node, Node] = {x: self._leaf(x, head.mask, inputs) for x in leaves}
             output, failure = (build.substitute(root, changes) for root in roots)
-            score = replace(score, outputs=(output,), failure=failure)
+            score = score._replace(outputs=(output,), failure=failure)
         ranking = score.outputs[0] if head.ranking is head.score.outputs[0] else head.ranking
         outputs = tuple(
             build.attend(ranking, x, head.mask, head.rule, score.site) for x in value.outputs
