@@ -13,7 +13,7 @@ import numpy as np
 
 from ahat.datatypes import Exact, Scalar, describe_object, exact_value, ops, to_fraction
 from ahat.errors import InvalidTypeError, InvalidValueError
-from ahat.graph import UNDEFINED, Apply, At, Attend, Constant, Node
+from ahat.graph import At, Attend, Constant, Node, operation_of, topological
 
 # Numbers come first, and arithmetic on two of them gives the later kind, or INT for two bools.
 BOOL, INT, FRACTION, TEXT, NONE, OBJECT = KINDS = (1, 2, 3, 4, 5, 6)
@@ -127,21 +127,17 @@ class Codec:
 
 def possible_kinds(node: Node) -> tuple[int, ...]:
     """The kinds that a kind's node can take, read from the constants that it chooses among."""
-    found: set[int] = set()
-    pending, seen = [node], {node, UNDEFINED}
-    while pending:
-        node = pending.pop()
-        choices: tuple[Node, ...] = ()
-        if isinstance(node, Constant):
-            found.add(node.value)
-        elif isinstance(node, Apply) and node.operation in (ops.SELECT, ops.LOOKUP):
-            choices = node.args[1:]
-        elif isinstance(node, At) or (isinstance(node, Attend) and node.rule == "leftmost"):
-            choices = node.args[-1:]
-        elif node is not UNDEFINED:
-            return KINDS
-        pending.extend(choice for choice in choices if choice not in seen)
-        seen.update(choices)
+
+    def choices(x: Node) -> tuple[Node, ...]:
+        if operation_of(x) in (ops.SELECT, ops.LOOKUP):
+            return x.args[1:]
+        is_copy = isinstance(x, At) or (isinstance(x, Attend) and x.rule == "leftmost")
+        return x.args[-1:] if is_copy else ()
+
+    ends = [x for x in topological([node], children=choices) if not choices(x)]
+    found = [x.value for x in ends if isinstance(x, Constant)]
+    if len(found) < len(ends):
+        return KINDS
     # Nothing is found after a step that always raises, where any kind will do.
     return tuple(kind for kind in KINDS if kind in found) or (INT,)
 
