@@ -64,11 +64,14 @@ def as_scalars(datatype: Datatype, numbers: Iterable[Any]) -> tuple[Scalar, ...]
     return tuple(map(datatype._scalar, numbers))
 
 
-def operate(operation: Operation, first: Scalar, *rest: Scalar) -> Scalar:
+def operate(operation: Operation, first: Scalar, second: Scalar | None = None) -> Scalar:
     """Any operation, a test too, on one or two scalars that are real or symbolic."""
-    if rest:
-        return apply(operation, first, *rest)
-    return first._arithmetic._apply(operation, first._value)
+    arithmetic = first._arithmetic
+    if second is None:
+        return arithmetic._apply(operation, first._value)
+    if second._arithmetic is arithmetic:
+        return arithmetic._apply(operation, first._value, second._value)
+    return apply(operation, first, second)
 
 
 def size_for_limit(datatype: Datatype, value: Exact) -> int:

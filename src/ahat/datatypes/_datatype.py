@@ -155,8 +155,8 @@ class Datatype:
         return length(value)
 
     def _admit(self, value: Exact) -> Exact:
-        # Every operation comes here, so the usual case makes no further call.
-        if 2 * length(value) >= current_limits().scalar_bits:
+        # Every operation comes here, and the bytes of a number are the quickest bound on its size.
+        if 16 * value.__sizeof__() >= current_limits().scalar_bits:
             check_size(self, value)
         if not self._holds(value):
             raise OUTSIDE.error(brief(value), self, self._remedy)

@@ -26,6 +26,8 @@ from ahat.datatypes import (
 )
 from ahat.graph import ONE_NODE, ZERO_NODE, NodeBuilder, constant
 
+_fold = functools.partial(functools.reduce, operator.add)
+
 
 class OnScalars:
     """The datatype's own arithmetic."""
@@ -33,21 +35,22 @@ class OnScalars:
     apply = staticmethod(operate)
 
     def __init__(self, datatype: Datatype) -> None:
-        self.datatype = datatype
+        self.datatype, self._is_exact = datatype, laws_of(datatype).exact
 
     def weight(self, value: Exact) -> Any:
         return wrap(self.datatype, as_weight(self.datatype, value))
 
     def total(self, xs: Sequence[Any]) -> Any:
-        return functools.reduce(operator.add, xs)
+        return self.linear([ONE] * len(xs), xs) if self._is_exact else _fold(xs)
 
     def linear(self, weights: Sequence[Exact], xs: Sequence[Any], bias: Exact = ZERO) -> Any:
         """Σ weights[k]·xs[k] + bias."""
         values = list(map(payload, xs))
-        if laws_of(self.datatype).exact and set(map(type, values)) == {mpq}:
+        if self._is_exact and set(map(type, values)) == {mpq}:
             # Only the result needs to be a scalar.
-            return self.weight(sum(map(operator.mul, weights, values), bias))
-        return self.total([*map(operator.mul, map(self.weight, weights), xs), self.weight(bias)])
+            total = sum(map(operator.mul, weights, values), bias)
+            return wrap(self.datatype, as_weight(self.datatype, total))
+        return _fold([*map(operator.mul, map(self.weight, weights), xs), self.weight(bias)])
 
     def divided(self, xs: Sequence[Any], root: Any) -> list[Any]:
         """Each x ÷ root, where root is that of Σx² and more. A zero root gives zeros."""

@@ -13,9 +13,6 @@ from ahat.engines.fast.numbers._columns import Column, flags, from_ratios, objec
 from ahat.engines.fast.numbers._memory import Array
 from ahat.graph import ONE_NODE, TOKEN, ZERO_NODE, Constant, Node
 
-# On more cells, arithmetic chooses between two entries faster than indexing does.
-_FEW_CELLS = 2**12
-
 
 class LookupTable:
     """The entries of one lookup. `varying` has the distinct ones that are not constants.
@@ -57,7 +54,12 @@ def look_up(node: Node, index: Column, varying: Sequence[Column]) -> Column:
     if node.args == (TOKEN, ONE_NODE, ZERO_NODE):
         return flags(~index.condition())
     table, places = table_of(node), index.data
-    if node.args[0] is TOKEN and len(table.entries) == 2 and (varying or places.size > _FEW_CELLS):
+    if node.args[0] is TOKEN and len(table.entries) == 2:
+        # Arithmetic chooses between two entries faster than indexing does.
+        if not varying and table.constants.is_machine:
+            # The difference may wrap around, and adding the first entry wraps it back.
+            data = table.constants.data
+            return table.constants.like(places * (data[1:2] - data[:1]) + data[:1])
         columns = dict(zip(table.varying, varying, strict=True))
         first, second = (columns.get(entry) or single(entry.value) for entry in table.entries)
         return arithmetic.select(index.condition(), second, first)
