@@ -63,6 +63,16 @@ def test_the_limit_is_on_the_size(datatype, largest):
                 too_large()
 
 
+@pytest.mark.parametrize("bits", [4096, 2**16])
+def test_the_limit_is_exact_for_long_numbers_too(bits):
+    for datatype, size in [(Z, bits), (F, 2 * bits + 1), (Q, 2 * bits + 1)]:
+        largest = datatype(2**bits - 1)
+        with ahat.limits(scalar_bits=size):
+            assert (largest + 0).size == size
+        with ahat.limits(scalar_bits=size - 1), pytest.raises(ahat.LimitError, match="scalar_bits"):
+            largest + 0
+
+
 def test_early_refusals_spare_what_fits():
     with ahat.limits(scalar_bits=100):
         assert Z(2) ** 99 == 2**99
