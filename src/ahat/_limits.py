@@ -102,8 +102,7 @@ class Account:
 
     def spend(self, count: int, what: str) -> None:
         """Take `count` more bytes."""
-        if self.held + count > _current.get().memory_bytes:
-            self.require(count, what)
+        self.require(count, what)
         self.held += count
 
 

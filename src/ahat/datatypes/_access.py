@@ -69,7 +69,7 @@ def operate(operation: Operation, first: Scalar, second: Scalar | None = None) -
     arithmetic = first._arithmetic
     if second is None:
         return arithmetic._apply(operation, first._value)
-    if second._arithmetic is arithmetic:
+    if second._arithmetic is arithmetic:  # The usual case skips `apply`, as the operators do.
         return arithmetic._apply(operation, first._value, second._value)
     return apply(operation, first, second)
 

@@ -166,8 +166,9 @@ def embedding_of(model: Definition, token: Hashable, *numbers: int) -> Vector:
             return tuple(map(datatype.round, as_vector(exact, result)))
     result = model.embed(token, *[position_scalar(datatype, number) for number in numbers])
     vector = as_vector(datatype, result)
-    for x in () if isinstance(datatype, BuiltIn) else vector:
-        exact_value(x)  # To return a position that does not fit is to use it.
+    if not isinstance(datatype, BuiltIn):  # The exact built-in datatypes hold every position.
+        for x in vector:
+            exact_value(x)  # To return a position that does not fit is to use it.
     return vector
 
 

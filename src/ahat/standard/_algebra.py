@@ -48,8 +48,7 @@ class OnScalars:
         values = list(map(payload, xs))
         if self._is_exact and set(map(type, values)) == {mpq}:
             # Only the result needs to be a scalar.
-            total = sum(map(operator.mul, weights, values), bias)
-            return wrap(self.datatype, as_weight(self.datatype, total))
+            return self.weight(sum(map(operator.mul, weights, values), bias))
         return _fold([*map(operator.mul, map(self.weight, weights), xs), self.weight(bias)])
 
     def divided(self, xs: Sequence[Any], root: Any) -> list[Any]:

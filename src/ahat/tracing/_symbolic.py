@@ -100,6 +100,7 @@ class Symbolic:
         return self.path
 
     def _make(self, *step: Any) -> Node:
+        """To set up a `functools.cache` for each trace would slow the runs of small models."""
         return self.made.get(step) or self.made.setdefault(step, self.build.apply(*step))
 
     def _decide(self, condition: Node) -> bool:
